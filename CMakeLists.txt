@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.20)
+project(cachecc VERSION 0.1.0 DESCRIPTION "A compiler cache for nvcc" LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests" OFF)
+option(CACHECC_WERROR "Treat compiler warnings as errors" OFF)
+option(CACHECC_STATIC "Link the C library statically where possible, for a quicker start" ON)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(GNUInstallDirs)
+include(Dependencies)
+include(BuildOptions)
+
+add_subdirectory(src)
+install(TARGETS cachecc)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,34 @@
+#pragma once
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace cachecc {
+
+/// Runs jobs in order on one thread, so that hashing and storing overlap with the next tool.
+/// A job that throws is logged and dropped: a compile's result must depend on none.
+class Background {
+ public:
+  Background();
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+  /// Waits for the jobs.
+  ~Background();
+
+  void post(std::function<void()> job);
+  void wait();
+
+ private:
+  void work();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> jobs_;
+  bool busy_ = false;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace cachecc

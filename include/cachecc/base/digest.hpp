@@ -1,0 +1,40 @@
+#pragma once
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cachecc {
+
+/// XXH3-128, in its canonical byte order.
+struct Digest {
+  std::array<char, 16> bytes{};
+
+  std::string_view view() const { return {bytes.data(), bytes.size()}; }
+  std::string hex() const;
+  static std::optional<Digest> from_hex(std::string_view text);
+  bool operator==(const Digest&) const = default;
+};
+
+Digest digest_of(std::string_view data);
+
+/// The digest of data that arrives in pieces.
+class Hasher {
+ public:
+  Hasher();
+  Hasher(const Hasher&) = delete;
+  Hasher& operator=(const Hasher&) = delete;
+  ~Hasher();
+
+  void update(std::string_view data);
+  Digest digest() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cachecc

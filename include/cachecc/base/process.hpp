@@ -1,0 +1,51 @@
+#pragma once
+#include <string>
+
+#include "cachecc/base/environment.hpp"
+#include "cachecc/base/text.hpp"
+
+namespace cachecc {
+
+struct Command {
+  Words argv;  ///< The first is the program's path; PATH is not searched.
+  Environment environment;
+  std::string directory;  ///< Ours if empty.
+  bool terminal = false;  ///< Whether its stderr should look like ours, a terminal.
+};
+
+/// What a program printed.
+struct Diagnostics {
+  std::string out;
+  std::string err;
+
+  bool empty() const { return out.empty() && err.empty(); }
+  void operator+=(const Diagnostics& later) {
+    out += later.out;
+    err += later.err;
+  }
+  bool operator==(const Diagnostics&) const = default;
+};
+
+struct Outcome {
+  int status = 0;  ///< As a shell gives it: 128 + the signal, if one ended the program.
+  int signal = 0;
+  bool dumped_core = false;
+  Diagnostics said;
+  double seconds = 0;
+
+  bool ok() const { return status == 0; }
+};
+
+/// Runs a program to its end. Throws if it cannot be started, or prints more than 64 MB.
+Outcome run(const Command& command);
+
+/// Becomes `argv`, found on PATH. If that fails it says why, and returns a shell's status.
+int replace_process(const Words& argv);
+
+/// Writes to our stdout and stderr. A closed stream is no error: it is none for the tools either.
+void print(const Diagnostics& said);
+
+/// The cores that this process may use.
+unsigned available_cores();
+
+}  // namespace cachecc

@@ -1,0 +1,20 @@
+#pragma once
+#include "cachecc/compile/session.hpp"
+
+namespace cachecc {
+
+/// What a host compiler's driver would really run for some flags.
+struct HostCompiler {
+  Words programs;  ///< The driver, then cc1plus and as, or their like.
+  /// Those programs' arguments, in which `native`, specs and a wrapper's own flags are spelled out.
+  Words arguments;
+  bool is_gcc = false;
+};
+
+/// Asks the driver of a Preprocess or Host step. Throws Unsupported unless it is gcc or clang.
+HostCompiler identify_host_compiler(const Session& session, const Step& step);
+
+/// Runs the step's driver with its flags and `more`, in the C locale, for an answer to parse.
+Outcome ask_host_compiler(const Session& session, Words flags, const Words& more);
+
+}  // namespace cachecc

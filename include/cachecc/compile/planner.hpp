@@ -1,0 +1,23 @@
+#pragma once
+#include <string>
+
+#include "cachecc/compile/session.hpp"
+
+namespace cachecc {
+
+/// The path of `program`, if it is nvcc: so named, or a copy of it beside its profile. No other
+/// program may be handed `--dryrun`. Throws Unsupported.
+std::string locate_nvcc(const std::string& program, const Environment& environment,
+                        ToolDigests& tools);
+
+/// Reads the options files, and checks what can be checked without starting nvcc.
+Call make_call(const Settings& settings, std::string nvcc, const Words& arguments,
+               const Environment& environment);
+
+/// Asks nvcc, and checks that no step has a flag that rules caching out.
+Plan obtain_plan(const Call& call, const std::string& workspace);
+
+/// The directory under which workspaces are made.
+std::string temporary_root(const Surroundings& surroundings);
+
+}  // namespace cachecc

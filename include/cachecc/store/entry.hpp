@@ -1,0 +1,58 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cachecc/base/file.hpp"
+
+// One file of the store:
+//
+//   entry   = "ccc1" kind key compressed cost size digest payload    (numbers as in bytes.hpp)
+//   payload = the content, as one zstd frame if `compressed` is 1
+namespace cachecc {
+
+/// The letter is the file's extension.
+enum class EntryKind : char {
+  Blob = 'b',    ///< A tool's output, named by its own digest.
+  Action = 'a',  ///< What a step made of its inputs.
+  Memo = 'm',    ///< What this machine remembers about its own files.
+};
+
+struct EntryName {
+  EntryKind kind;
+  Digest key;
+
+  bool operator==(const EntryName&) const = default;
+};
+
+struct EntryHeader {
+  EntryName name;
+  bool compressed = true;
+  std::uint64_t cost_ms = 0;  ///< How long the content took to make.
+  std::uint64_t size = 0;     ///< Of the content, as is the digest.
+  Digest digest;
+};
+
+/// Limits on content. Larger things are not stored, and an entry that claims more is damaged.
+constexpr std::uint64_t kMaxBlobSize = std::uint64_t{16} << 30;
+constexpr std::uint64_t kMaxRecordSize = std::uint64_t{64} << 20;
+std::uint64_t size_limit_of(EntryKind kind);
+
+void write_entry(int fd, const EntryHeader& header, const Source& content);
+
+/// Reads an entry from its start. Any damage throws, though perhaps after some content was given.
+class EntryReader {
+ public:
+  explicit EntryReader(int fd);
+
+  const EntryHeader& header() const { return header_; }
+  void read(const Sink& sink);
+  std::string read();
+
+ private:
+  int fd_;
+  EntryHeader header_{};
+  std::string payload_start_;
+};
+
+}  // namespace cachecc

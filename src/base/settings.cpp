@@ -1,0 +1,46 @@
+#include "cachecc/base/settings.hpp"
+
+#include <array>
+#include <stdexcept>
+
+#include "cachecc/base/path.hpp"
+
+namespace cachecc {
+namespace {
+
+using Text = std::string_view;
+
+constexpr std::array kSettings{
+    SettingInfo{"CACHECC_DIR", "where the store is (default: ~/.cache/cachecc)",
+                [](Settings& s, Text value) { s.dir = value; }},
+    SettingInfo{"CACHECC_LOG", "a file that gets a line for every step",
+                [](Settings& s, Text value) { s.log = value; }},
+};
+
+std::string default_directory(const Environment& environment) {
+  if (const Text cache = environment.get("XDG_CACHE_HOME"); cache.starts_with('/'))
+    return join_path(cache, "cachecc");
+  const Text home = environment.get("HOME");
+  return home.empty() ? "" : join_path(home, ".cache/cachecc");
+}
+
+}  // namespace
+
+std::span<const SettingInfo> known_settings() { return kSettings; }
+
+Settings load_settings(const Environment& environment) {
+  Settings settings;
+  settings.dir = default_directory(environment);
+  for (const SettingInfo& setting : kSettings) {
+    const Text value = environment.get(setting.variable);
+    try {
+      if (!value.empty()) setting.apply(settings, value);
+    } catch (const std::invalid_argument& expected) {
+      settings.problems.push_back(
+          concat({setting.variable, " is '", value, "', but should be ", expected.what()}));
+    }
+  }
+  return settings;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,67 @@
+#include "cachecc/cli/stats.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "cachecc/base/process.hpp"
+#include "cachecc/nvcc/step.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+#include "cachecc/store/counters.hpp"
+
+namespace cachecc {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// The one list of what is shown. These names are a public interface: add, but never rename.
+Json statistics(const Counts& counts) {
+  Json stats;
+  for (const std::string name : {"hit", "partial", "miss", "passthrough", "failed"})
+    stats["calls"][name] = count_of(counts, "calls." + name);
+  for (const StepKind kind :
+       {StepKind::Cudafe, StepKind::Cicc, StepKind::Ptxas, StepKind::Fatbinary, StepKind::Host})
+    for (const char* result : {"hit", "miss"})
+      stats["steps"][std::string(name_of(kind))][result] =
+          count_of(counts, concat({"steps.", name_of(kind), ".", result}));
+  stats["seconds_saved"] = static_cast<double>(count_of(counts, "microseconds_saved")) / 1e6;
+  stats["passthrough_reasons"] = Json::object();
+  for (const auto& [name, count] : counts)
+    if (std::string_view reason = name; take(reason, "passthrough."))
+      stats["passthrough_reasons"][std::string(reason)] = count;
+  return stats;
+}
+
+std::string format_duration(double seconds) {
+  if (seconds < 120) return fmt::format("{:.1f} s", seconds);
+  if (seconds < 7200) return fmt::format("{:.1f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+std::string as_text(const Json& stats) {
+  std::string text = "Calls\n";
+  for (const auto& call : stats["calls"].items())
+    text += fmt::format("  {:<12}{:>8}\n", call.key(), call.value().get<std::int64_t>());
+  text += fmt::format("\n{:<14}{:>8}{:>8}{:>10}\n", "Steps", "hit", "miss", "hit rate");
+  for (const auto& step : stats["steps"].items()) {
+    const std::int64_t hit = step.value()["hit"];
+    const std::int64_t miss = step.value()["miss"];
+    text += fmt::format("  {:<12}{:>8}{:>8}{:>10}\n", step.key(), hit, miss,
+                        hit + miss > 0 ? fmt::format("{}%", 100 * hit / (hit + miss)) : "-");
+  }
+  if (!stats["passthrough_reasons"].empty()) text += "\nPassed through\n";
+  for (const auto& reason : stats["passthrough_reasons"].items())
+    text += fmt::format("  {:>6}  {}\n", reason.value().get<std::int64_t>(),
+                        explain_reason(reason.key()));
+  return text + fmt::format("\nTime saved    {}\n", format_duration(stats["seconds_saved"]));
+}
+
+}  // namespace
+
+int show_stats(const Settings& settings, bool json) {
+  const Json stats = statistics(CounterFile(Layout(settings.dir)).read());
+  print({json ? stats.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : as_text(stats),
+         ""});
+  return 0;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,40 @@
+#include "cachecc/compile/host_compiler.hpp"
+
+#include "cachecc/base/log.hpp"
+#include "cachecc/nvcc/host_compiler.hpp"
+#include "cachecc/nvcc/tools.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+
+namespace cachecc {
+
+Outcome ask_host_compiler(const Session& session, Words flags, const Words& more) {
+  append(flags, more);
+  Command command = session.command(std::move(flags));
+  command.terminal = false;
+  command.environment.set("LC_ALL", "C");
+  return run(command);
+}
+
+HostCompiler identify_host_compiler(const Session& session, const Step& step) {
+  const Outcome answer =
+      ask_host_compiler(session, host_flags(step), {"-###", "-c", "/dev/null", "-o", "/dev/null"});
+  const std::vector<Words> commands = parse_driver_commands(answer.said.err);
+  const bool is_gcc = contains(answer.said.err, "\ngcc version ");
+  if (!answer.ok() || commands.empty() || !(is_gcc || has(commands[0], "-cc1")))
+    throw Unsupported(
+        Reason::UnsupportedOption,
+        "the host compiler is not gcc or clang, or rejects " + describe_argv(step.argv));
+
+  HostCompiler compiler{.programs = {session.find_tool(step.argv[0])}, .is_gcc = is_gcc};
+  for (const Words& command : commands) {
+    compiler.programs.push_back(session.find_tool(command[0]));
+    for (std::size_t i = 1; i < command.size(); ++i)
+      if (!contains(command[i], session.workspace))  // the driver's own temporary files
+        compiler.arguments.push_back(command[i]);
+  }
+  if (const auto flag = find_uncacheable_flag(step.kind, compiler.arguments); !flag.empty())
+    throw Unsupported(Reason::SideOutput, concat({flag, " is added by ", compiler.programs[0]}));
+  return compiler;
+}
+
+}  // namespace cachecc

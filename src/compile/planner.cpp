@@ -1,0 +1,82 @@
+#include "cachecc/compile/planner.hpp"
+
+#include "cachecc/base/log.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/key/named_files.hpp"
+#include "cachecc/nvcc/tools.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+
+namespace cachecc {
+namespace {
+
+std::optional<std::string> read_options_file(const std::string& path) {
+  // Anything else, such as a pipe, can be read only once, and that is for nvcc to do.
+  if (!is_file(path)) return std::nullopt;
+  if (stamp_of(path).size > kMaxOptionsText)
+    throw Unsupported(Reason::TooLarge, "options file " + path);
+  return read_file(path);
+}
+
+/// Drops the warning that our own `-t1` caused, which is the last of its kind.
+std::string without_threads_warning(std::string warnings) {
+  const std::size_t at = warnings.rfind("redefinition for option 'threads'");
+  if (at == std::string::npos) return warnings;
+  const std::size_t start = warnings.rfind('\n', at) + 1;
+  return warnings.erase(start, warnings.find('\n', at) + 1 - start);
+}
+
+}  // namespace
+
+std::string locate_nvcc(const std::string& program, const Environment& environment,
+                        ToolDigests& tools) {
+  std::string path = find_program(program, environment.find("PATH").value_or("/bin:/usr/bin"));
+  if (!path.empty() &&
+      (base_name(path) == "nvcc" ||
+       (is_file(join_path(dir_name(path), "nvcc.profile")) && tools.is_nvcc(path))))
+    return path;
+  throw Unsupported(Reason::NotNvcc, program);
+}
+
+Call make_call(const Settings& settings, std::string nvcc, const Words& arguments,
+               const Environment& environment) {
+  for (const std::string& name : variables_with_side_outputs())
+    if (environment.find(name)) throw Unsupported(Reason::SideOutput, name + " is set");
+  return {settings, std::move(nvcc), parse_arguments(arguments, environment, read_options_file),
+          Surroundings::current(environment)};
+}
+
+Plan obtain_plan(const Call& call, const std::string& workspace) {
+  const Arguments& arguments = call.arguments;
+  if (is_script(call.nvcc) && mentions_hidden_option(read_file(call.nvcc)))
+    throw Unsupported(Reason::UnsupportedOption, call.nvcc + " may add options that no plan shows");
+
+  Command dryrun{{call.nvcc, "--dryrun"}, call.surroundings.environment};
+  append(dryrun.argv, arguments.words);
+  dryrun.environment.set("TMPDIR", workspace);
+  for (const auto& [name, flags] : {std::pair("NVCC_PREPEND_FLAGS", arguments.prepend_flags),
+                                    std::pair("NVCC_APPEND_FLAGS", arguments.append_flags)}) {
+    dryrun.environment.unset(name);
+    if (!flags.empty()) dryrun.environment.set(name, flags);
+  }
+  const Outcome outcome = run(dryrun);
+  if (!outcome.ok()) throw Unsupported(Reason::NvccRefused, describe_argv(dryrun.argv));
+  if (!outcome.said.out.empty()) throw Unsupported(Reason::UnknownPlan, "nvcc wrote to stdout");
+
+  Plan plan = parse_plan(outcome.said.err, workspace);
+  if (arguments.overrides_threads) plan.warnings = without_threads_warning(plan.warnings);
+  for (const Step& step : plan.steps) {
+    if (step.kind == StepKind::Depfile && !arguments.wants_depfile)
+      throw Unsupported(Reason::UnsupportedOption, "a depfile that the arguments do not ask for");
+    if (step.kind == StepKind::Preprocess && stamp_of(step.inputs[0]).kind == FileKind::Other)
+      throw Unsupported(Reason::UnsupportedOption, step.inputs[0] + " is not an ordinary file");
+    if (step.kind != StepKind::Link && !step.argv.empty()) NamedFiles{step};
+  }
+  return plan;
+}
+
+std::string temporary_root(const Surroundings& surroundings) {
+  const std::string_view root = surroundings.environment.get("TMPDIR");
+  return root.empty() ? "/tmp" : join_path(surroundings.directory, root);
+}
+
+}  // namespace cachecc

@@ -1,0 +1,111 @@
+#include "cachecc/compile/run_plan.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "cachecc/base/log.hpp"
+#include "cachecc/compile/device_steps.hpp"
+#include "cachecc/compile/host_step.hpp"
+#include "cachecc/compile/scheduler.hpp"
+#include "cachecc/nvcc/chains.hpp"
+
+namespace cachecc {
+namespace {
+
+using HostCompilers = std::map<const Step*, HostCompiler>;
+
+void write_depfile(const Session& session, const Step& step) {
+  Depfile depfile(session.call.arguments.depfile, source_of(session.plan, step));
+  for (const std::string& input : step.inputs) depfile.add(read_file(input));
+  write_file(step.outputs[0], depfile.text());
+}
+
+StepResult run_step(const Session& session, const Step& step, const HostCompilers& compilers) {
+  switch (step.kind) {
+    case StepKind::Remove:
+      return {};  // the whole workspace goes in the end
+    case StepKind::Depfile:
+      write_depfile(session, step);
+      return {};
+    case StepKind::Link:
+      return {run(session.command({"/bin/sh", "-c", step.line}))};
+    case StepKind::Preprocess:
+    case StepKind::Verify:
+      return {run(session.command(step.argv))};
+    case StepKind::Host:
+      return run_host_step(session, step, compilers.at(&step));
+    default:
+      return run_device_step(session, step);
+  }
+}
+
+/// In the order of their use, while the first preprocessor runs.
+void hash_tools_ahead(const Session& session, const HostCompilers& compilers) {
+  for (const Step& step : session.plan.steps) {
+    if (!is_cacheable(step.kind)) continue;
+    const Words programs = step.kind == StepKind::Host ? compilers.at(&step).programs
+                                                       : Words{session.find_tool(step.argv[0])};
+    for (const std::string& program : programs)
+      session.background.post([&tools = session.tools, program] { tools.of_tool(program); });
+  }
+}
+
+bool uses_threads(const Session& session) { return session.call.arguments.threads != 1; }
+
+Schedule schedule_of(const Session& session) {
+  const unsigned threads = session.call.arguments.threads;
+  return {threads == 0 ? available_cores() : threads, uses_threads(session)};
+}
+
+void log_step(const Step& step, const StepResult& result) {
+  if (result.outcome.signal != 0)
+    log_notice(concat({::strsignal(result.outcome.signal), ": ", describe_argv(step.argv)}));
+  else if (!step.argv.empty())
+    log_detail(concat({name_of(step.kind), result.hit ? " hit" : " ran", ", ",
+                       std::to_string(result.outcome.seconds), " s: ", describe_argv(step.argv)}));
+}
+
+}  // namespace
+
+StepResults run_plan(const Session& session) {
+  const std::vector<Step>& steps = session.plan.steps;
+  HostCompilers compilers;
+  for (const Step& step : steps)
+    if (step.kind == StepKind::Host) compilers[&step] = identify_host_compiler(session, step);
+  hash_tools_ahead(session, compilers);
+
+  std::vector<Task> tasks;
+  for (auto& dependencies : find_dependencies(session.plan))
+    tasks.push_back({std::move(dependencies)});
+  StepResults results(steps.size());
+  run_tasks(tasks, schedule_of(session), [&](std::size_t i) {
+    results[i] = run_step(session, steps[i], compilers);
+    log_step(steps[i], *results[i]);
+    return results[i]->outcome.ok();
+  });
+
+  // Without -t, nvcc never gets past its first failure.
+  bool failed = false;
+  for (auto& result : results) {
+    if (failed && !uses_threads(session)) result.reset();
+    failed = failed || (result && !result->outcome.ok());
+  }
+  return results;
+}
+
+Outcome sum_up(const Session& session, const StepResults& results) {
+  Outcome total{.said = {"", session.plan.warnings}};
+  for (const auto& result : results) {
+    if (!result) continue;
+    const Outcome& outcome = result->outcome;
+    total.said += outcome.said;
+    total.seconds += outcome.seconds;
+    if (outcome.signal != 0)  // in the words of the shell through which nvcc starts a tool
+      total.said.err +=
+          concat({::strsignal(outcome.signal), outcome.dumped_core ? " (core dumped)" : "", "\n"});
+    if (!outcome.ok() && total.ok()) total.status = uses_threads(session) ? 255 : outcome.status;
+  }
+  return total;
+}
+
+}  // namespace cachecc

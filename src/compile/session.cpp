@@ -1,0 +1,24 @@
+#include "cachecc/compile/session.hpp"
+
+#include "cachecc/base/path.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+
+namespace cachecc {
+
+std::string Session::find_tool(std::string_view name) const {
+  std::string path = find_program(name, surroundings.environment.get("PATH"));
+  if (path.empty()) throw Unsupported(Reason::SystemError, concat({"cannot find ", name}));
+  return path;
+}
+
+Command Session::command(Words argv) const {
+  argv.at(0) = find_tool(argv[0]);
+  return {std::move(argv), surroundings.environment, "", surroundings.terminal};
+}
+
+std::string Session::spare_path(const Step& step, std::string_view suffix) const {
+  const std::string owner = digest_of(step.outputs.at(0)).hex().substr(0, 12);
+  return join_path(workspace, concat({"cachecc-", owner, suffix}));
+}
+
+}  // namespace cachecc

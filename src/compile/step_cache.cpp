@@ -1,0 +1,94 @@
+#include "cachecc/compile/step_cache.hpp"
+
+#include "cachecc/key/conditions.hpp"
+#include "cachecc/key/step_key.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+#include "cachecc/store/action_record.hpp"
+
+namespace cachecc {
+namespace {
+
+condition::Facts facts_of(const Session& session, const Action& action) {
+  return {session.surroundings, action.seed, session.started};
+}
+
+std::optional<ActionRecord> load(Store& store, const Digest& key) {
+  const auto bytes = store.get({EntryKind::Action, key});
+  return bytes ? decode_action(*bytes) : std::nullopt;
+}
+
+bool restore(Store& store, const Digest& blob, const std::string& path, const PathMap& paths) {
+  if (has_line_markers(path)) {
+    const auto text = store.get({EntryKind::Blob, blob});
+    if (text) write_file(path, paths.reveal_in_markers(*text));
+    return text.has_value();
+  }
+  Fd file = create_file(path);
+  const bool whole = store.get({EntryKind::Blob, blob},
+                               [&](std::string_view data) { write_all(file.get(), data); });
+  file.close_checked();
+  return whole;
+}
+
+void save(const Session& session, const Action& action, const StepResult& result) {
+  Store& store = session.store;
+  const double seconds = result.outcome.seconds;
+  Words conditions = result.conditions;
+  if (!result.outcome.said.empty() && !has(conditions, condition::kStyle))
+    conditions.emplace_back(condition::kStyle);
+  const Digest key = action.key.digest();
+  const auto final_key =
+      conditions.empty() ? key : condition::refine(key, conditions, facts_of(session, action));
+  if (!final_key || !session.tools.unchanged()) return;
+
+  ActionRecord record{.said = action.paths.hide(result.outcome.said), .seconds = seconds};
+  for (const std::string& path : action.outputs) {
+    const auto blob = has_line_markers(path)
+                          ? store.put_blob(action.paths.hide_in_markers(read_file(path)), seconds)
+                          : store.put_blob_from(path, seconds);
+    if (!blob) return;
+    record.outputs.push_back(*blob);
+  }
+  store.put({EntryKind::Action, *final_key}, encode(record), seconds);
+  if (!conditions.empty())
+    store.put({EntryKind::Action, key}, encode({.conditions = conditions}), seconds);
+}
+
+}  // namespace
+
+std::optional<StepResult> find_result(const Session& session, const Action& action) {
+  const Digest key = action.key.digest();
+  auto record = load(session.store, key);
+  const Words conditions = record ? record->conditions : Words();
+  if (!conditions.empty()) {
+    const auto refined = condition::refine(key, conditions, facts_of(session, action));
+    record = refined ? load(session.store, *refined) : std::nullopt;
+  }
+  if (!record || record->outputs.size() != action.outputs.size()) return std::nullopt;
+  for (std::size_t i = 0; i < action.outputs.size(); ++i) {
+    if (restore(session.store, record->outputs[i], action.outputs[i], action.paths)) continue;
+    // The tool must not find a part of its output, and we must not take that for its work.
+    for (const std::string& path : action.outputs) remove_tree(path);
+    return std::nullopt;
+  }
+  return StepResult{
+      {.said = action.paths.reveal(record->said), .seconds = record->seconds}, true, conditions};
+}
+
+void save_result(const Session& session, const Action& action, const StepResult& result) {
+  if (result.outcome.ok() && result.storable)
+    session.background.post([&session, action, result] { save(session, action, result); });
+}
+
+StepResult run_cached(const Session& session, const Action& action,
+                      const std::function<StepResult()>& produce) {
+  if (auto found = find_result(session, action)) return *found;
+  StepResult result = produce();
+  for (const std::string& path : action.outputs)
+    if (result.outcome.ok() && !is_file(path))
+      throw Unsupported(Reason::UnknownPlan, "a step did not write " + path);
+  save_result(session, action, result);
+  return result;
+}
+
+}  // namespace cachecc

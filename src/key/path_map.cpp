@@ -1,0 +1,71 @@
+#include "cachecc/key/path_map.hpp"
+
+#include "cachecc/nvcc/line_markers.hpp"
+
+namespace cachecc {
+namespace {
+
+constexpr std::string_view kTokenStart = "\x01<";
+
+bool continues_name(char c) {
+  return is_name_char(c) || c == '.' || c == '-' || c == '+' || static_cast<signed char>(c) < 0;
+}
+
+/// Like replace_all, but leaves `/a/bc` and `/x/a/b` alone when `path` is `/a/b`.
+std::string replace_path(std::string_view text, std::string_view path, std::string_view token) {
+  std::string result;
+  std::size_t copied = 0;
+  for (std::size_t at = 0; (at = find_text(text, path, at)) != std::string_view::npos;) {
+    const std::size_t end = at + path.size();
+    std::size_t start = at;
+    while (start > 0 && continues_name(text[start - 1])) --start;
+    if ((start == 0 || text[start - 1] != '/') &&
+        (end == text.size() || !continues_name(text[end]))) {
+      result.append(text.substr(copied, at - copied)).append(token);
+      copied = end;
+    }
+    at = end;
+  }
+  result += text.substr(copied);
+  return result;
+}
+
+}  // namespace
+
+void PathMap::add(std::string path, std::string_view label) {
+  if (!path.empty())
+    pairs_.insert(pairs_.begin(), {std::move(path), concat({kTokenStart, label, ">"})});
+}
+
+std::string PathMap::hide(std::string_view text) const {
+  std::string result(text);
+  for (const Pair& pair : pairs_)
+    if (contains(result, pair.path)) result = replace_path(result, pair.path, pair.token);
+  return result;
+}
+
+Words PathMap::hide(const Words& words) const {
+  Words hidden;
+  for (const std::string& word : words) hidden.push_back(hide(word));
+  return hidden;
+}
+
+std::string PathMap::hide_in_markers(std::string_view text) const {
+  const auto occurs = [&](const Pair& pair) { return contains(text, pair.path); };
+  if (std::none_of(pairs_.begin(), pairs_.end(), occurs)) return std::string(text);
+  return rewrite_line_markers(text, [&](std::string_view line) { return hide(line); });
+}
+
+std::string PathMap::reveal(std::string_view text) const {
+  std::string result(text);
+  if (!contains(text, kTokenStart)) return result;
+  for (const Pair& pair : pairs_) result = replace_all(result, pair.token, pair.path);
+  return result;
+}
+
+std::string PathMap::reveal_in_markers(std::string_view text) const {
+  if (!contains(text, kTokenStart)) return std::string(text);
+  return rewrite_line_markers(text, [&](std::string_view line) { return reveal(line); });
+}
+
+}  // namespace cachecc

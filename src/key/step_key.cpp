@@ -1,0 +1,77 @@
+#include "cachecc/key/step_key.hpp"
+
+#include "cachecc/base/file.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/nvcc/tools.hpp"
+#include "cachecc/nvcc/words.hpp"
+
+namespace cachecc {
+namespace {
+
+Words user_macros(const Words& argv) {
+  Words macros;
+  for (std::size_t i = 0; i < argv.size(); ++i) {
+    const std::string word = argv[i] + (argv[i] == "-D" && i + 1 < argv.size() ? argv[i + 1] : "");
+    if (word.starts_with("-D") && !word.starts_with("-D__CUDA_ARCH")) macros.push_back(word);
+  }
+  return macros;
+}
+
+}  // namespace
+
+PathMap paths_of(const Step& step, PathMap paths) {
+  const auto add = [&](const Words& files, const std::string& role) {
+    for (std::size_t i = 0; i < files.size(); ++i) paths.add(files[i], role + std::to_string(i));
+  };
+  add(step.inputs, "input");
+  add(step.outputs, "output");
+  add(step.scratch, "scratch");
+  return paths;
+}
+
+bool has_line_markers(std::string_view path) {
+  return path.ends_with(".ii") || path.ends_with(".cudafe1.cpp") || path.ends_with(".stub.c");
+}
+
+bool records_positions(const Step& cicc) {
+  return std::any_of(cicc.argv.begin(), cicc.argv.end(), [](std::string_view word) {
+    return is_one_of(word, {"-g", "--debug_mode", "-show-src"}) ||
+           (word.starts_with('-') && (contains(word, "line-info") || contains(word, "lineinfo")));
+  });
+}
+
+Key device_step_key(const Step& step, const Digest& tool, const NamedFiles& named,
+                    const Surroundings& surroundings) {
+  const PathMap paths = paths_of(step, surroundings.paths);
+  Key key(name_of(step.kind));
+  key.add("tool", tool).add("flags", paths.hide(Words(step.argv.begin() + 1, step.argv.end())));
+  key.add_variables(variables_read_by(step.kind), surroundings.environment);
+  named.add_to(key, paths);
+  for (const std::string& input : step.inputs)
+    key.add("input", has_line_markers(input) ? digest_of(paths.hide_in_markers(read_file(input)))
+                                             : digest_of_file(input));
+
+  const Words& flags = named.all_flags();
+  if (step.kind == StepKind::Cicc && (records_positions(step) || has(flags, "-olto") ||
+                                      has(flags, "-lto") || has(flags, "--emit-optix-ir")))
+    surroundings.add_directory_to(key);
+  // A cubin for the debugger holds ptxas's command line.
+  if (step.kind == StepKind::Ptxas && (has(flags, "-g") || has(flags, "--device-debug")))
+    key.add("names", concat({base_name(step.inputs[0]), "/", base_name(step.outputs[0])}));
+  return key;
+}
+
+Digest module_id_seed(const Plan& plan, const Step& step, const Words& outputs,
+                      const Surroundings& surroundings) {
+  const PathMap& paths = surroundings.paths;
+  Key seed("module id");
+  seed.add("source", paths.hide(value_after(step.argv, "--orig_src_path_name")));
+  // One call can compile one source twice; the two ids are then kept in different files.
+  seed.add("file", base_name(value_after(step.argv, "--module_id_file_name")));
+  for (const std::string& output : outputs)
+    seed.add("output", paths.hide(join_path(surroundings.directory, output)));
+  seed.add("macros", paths.hide(user_macros(producer_of(plan, step.inputs[0])->argv)));
+  return seed.digest();
+}
+
+}  // namespace cachecc

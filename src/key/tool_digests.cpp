@@ -1,0 +1,87 @@
+#include "cachecc/key/tool_digests.hpp"
+
+#include <array>
+
+#include "cachecc/base/bytes.hpp"
+#include "cachecc/key/key.hpp"
+
+namespace cachecc {
+namespace {
+
+constexpr std::size_t kMaxScriptSize = 16 << 20;
+
+/// What `compute` says about the file, from the store if it was asked before.
+std::string remembered(Store& store, std::string_view question, const std::string& path,
+                       const FileStamp& stamp, const std::function<std::string()>& compute) {
+  ByteWriter identity;
+  identity.text(path).number(stamp.device).number(stamp.inode).number(stamp.size);
+  identity.number(stamp.mtime).number(stamp.ctime);
+  const EntryName name{EntryKind::Memo, Key(question).add("file", identity.bytes()).digest()};
+  if (auto answer = store.get(name)) return *answer;
+  const bool settled = settled_before(stamp, file_clock_now());
+  std::string answer = compute();
+  if (settled && stamp_of(path) == stamp) store.put(name, answer, 0.02);
+  return answer;
+}
+
+Words programs_named_in(std::string_view script) {
+  Words programs;
+  const auto in_word = [](char c) {
+    return !is_space(c) && std::string_view("\"'=;|&()`!").find(c) == std::string_view::npos;
+  };
+  take_line(script);  // the interpreter does not decide what the tool writes
+  while (take_while(script, [&](char c) { return !in_word(c); }), !script.empty()) {
+    const std::string word(take_while(script, in_word));
+    if (word.starts_with('/') && is_executable(word)) programs.push_back(word);
+  }
+  return programs;
+}
+
+}  // namespace
+
+bool is_script(const std::string& path) {
+  std::array<char, 4> start{};
+  read_some(open_for_reading(path).get(), start.data(), start.size());
+  return std::string_view(start.data(), start.size()) != "\177ELF";
+}
+
+Digest ToolDigests::of_file(const std::string& path) {
+  const std::lock_guard lock(mutex_);  // held while hashing, so that no tool is hashed twice
+  if (const auto found = known_.find(path); found != known_.end()) return found->second.digest;
+  const FileStamp stamp = stamp_of(path);
+  const std::string bytes = remembered(store_, "tool digest", path, stamp,
+                                       [&] { return std::string(digest_of_file(path).view()); });
+  return known_.emplace(path, Known{stamp, ByteReader(bytes).digest()}).first->second.digest;
+}
+
+Digest ToolDigests::of_tool(const std::string& path) {
+  if (!is_script(path)) return of_file(path);
+  Key key("script");
+  key.add("text", of_file(path));
+  for (const std::string& program : programs_named_in(read_file(path, kMaxScriptSize)))
+    key.add("program", of_file(program));
+  return key.digest();
+}
+
+bool ToolDigests::is_nvcc(const std::string& path) {
+  const auto look = [&] {
+    // The variable that only nvcc defines for its profile, spelled so that we do not hold it too.
+    const std::string mark = replace_all("-NVVM-BRANCH-", "-", "_");
+    bool found = false;
+    std::string window;
+    file_source(path)([&](std::string_view chunk) {
+      window.erase(0, window.size() - std::min(window.size(), mark.size()));
+      found = found || contains(window.append(chunk), mark);
+    });
+    return found ? "yes" : "no";
+  };
+  return !is_script(path) && remembered(store_, "is nvcc", path, stamp_of(path), look) == "yes";
+}
+
+bool ToolDigests::unchanged() const {
+  const std::lock_guard lock(mutex_);
+  return std::all_of(known_.begin(), known_.end(),
+                     [](const auto& tool) { return stamp_of(tool.first) == tool.second.stamp; });
+}
+
+}  // namespace cachecc

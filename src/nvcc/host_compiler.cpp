@@ -1,0 +1,68 @@
+#include "cachecc/nvcc/host_compiler.hpp"
+
+#include "cachecc/base/path.hpp"
+#include "cachecc/nvcc/words.hpp"
+
+namespace cachecc {
+
+Words host_flags(const Step& step) {
+  Words flags;
+  for (std::size_t i = 0; i < step.argv.size(); ++i) {
+    const std::string& word = step.argv[i];
+    if (word == "-o")
+      ++i;
+    else if (word != "-c" && word != "-E" && word != step.inputs[0])
+      flags.push_back(word);
+  }
+  return flags;
+}
+
+std::vector<Words> parse_driver_commands(std::string_view report) {
+  std::vector<Words> commands;
+  while (!report.empty()) {
+    const std::string_view line = take_line(report);
+    if (line.starts_with(' ') && !line.starts_with(" (") && !trim(line).empty())
+      commands.push_back(split_options_file(line));
+  }
+  return commands;
+}
+
+std::string directives_of(std::string_view source, const Words& generated) {
+  std::string directives;
+  for (bool continued = false; !source.empty();) {
+    const std::string_view line = take_line(source);
+    std::string_view rest = line;
+    if (!continued) {
+      if (!take(rest, "#")) continue;
+      take_while(rest, is_space);
+      const std::string_view name = take_while(rest, is_letter);
+      if (!is_one_of(name, {"define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else",
+                            "endif"}))
+        continue;
+      const auto is_named = [&](const std::string& path) {
+        return trim(rest) == concat({"\"", base_name(path), "\""});
+      };
+      if (name == "include" && std::any_of(generated.begin(), generated.end(), is_named)) continue;
+      // One such pair surrounds every device function.
+      if (name == "endif" && directives.ends_with("#if 0\n")) {
+        directives.resize(directives.size() - 6);
+        continue;
+      }
+    }
+    directives.append(line).append("\n");
+    continued = line.ends_with('\\');
+  }
+  return directives;
+}
+
+bool makes_assembler_read_files(std::string_view source) {
+  // cudafe++ has joined adjacent literals, so a directive cannot be split between two.
+  for (std::size_t at = 0; (at = source.find('.', at)) != std::string_view::npos; ++at) {
+    if (at + 1 == source.size() || (source[at + 1] != 'i' && source[at + 1] != 'I')) continue;
+    const std::string next = lower_case(source.substr(at + 1, 8));
+    if (next.starts_with("incbin") || next == "include " || next == "include\\") return true;
+  }
+  return false;
+}
+
+}  // namespace cachecc
