@@ -10,10 +10,14 @@
 namespace cachecc {
 namespace {
 
+std::string module_id_file(const Step& step) {
+  return std::string(value_after(step.argv, "--module_id_file_name"));
+}
+
 /// Gives the outputs of a step that chose `old_id` the id `new_id`, without running it if possible.
 Outcome replace_module_id(const Session& session, const Step& step, Outcome outcome,
                           const std::string& old_id, const std::string& new_id) {
-  write_file(step.outputs.back(), new_id);
+  write_file(module_id_file(step), new_id);
   const bool printed = contains(outcome.said.out + outcome.said.err, old_id);
   if (step.kind == StepKind::Cudafe && !printed) {
     if (const auto text = with_module_id(read_file(step.outputs[0]), old_id, new_id)) {
@@ -33,8 +37,12 @@ Outcome replace_module_id(const Session& session, const Step& step, Outcome outc
 
 void stabilise_module_id(const Session& session, const Step& step, const Digest& seed,
                          StepResult& result) {
-  const std::string id = read_file(step.outputs.back());
-  if (!is_volatile_module_id(id, value_after(step.argv, "--orig_src_file_name"))) return;
+  const std::string_view source = value_after(step.argv, "--orig_src_file_name");
+  const std::string id =
+      has(step.outputs, module_id_file(step))
+          ? read_file(module_id_file(step))
+          : std::string(find_volatile_module_id(read_file(step.outputs[0]), source));
+  if (!is_volatile_module_id(id, source)) return;
   result.outcome = replace_module_id(session, step, result.outcome, id, stable_module_id(id, seed));
   result.conditions.emplace_back(condition::kSeed);
 }

@@ -9,7 +9,7 @@ namespace {
 // nvcc reads a marker as if it held a Windows path, and undoes no other escape.
 std::string as_nvcc_spells(std::string_view name) {
   name = name.substr(0, name.find('"'));
-  return replace_all(replace_all(replace_all(name, "\\\\", "/"), "\\", "/"), " ", "\\ ");
+  return replace_all(replace_all(name, "\\\\", "/"), " ", "\\ ");
 }
 
 }  // namespace

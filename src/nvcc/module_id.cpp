@@ -26,12 +26,22 @@ bool is_volatile_module_id(std::string_view id, std::string_view source) {
   return id[last - 9] == '_' && take_while(hash, is_lower_hex).size() == 8 && last - 8 >= tail;
 }
 
-std::string stable_module_id(std::string_view id, const Digest& seed) {
-  return concat({id.substr(0, id.rfind('_') - 8), tail_from(seed)});
+std::string_view find_volatile_module_id(std::string_view text, std::string_view source) {
+  std::string name(base_name(source));
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !is_name_char(c); }, '_');
+  const std::string middle = concat({"_", std::to_string(name.size()), "_", name, "_"});
+  for (std::size_t at = 9; (at = find_text(text, middle, at)) != std::string_view::npos; ++at) {
+    std::string_view rest = text.substr(at + middle.size());
+    if (take_while(rest, is_lower_hex).size() == 8 && take(rest, "_") &&
+        !take_while(rest, is_digit).empty())
+      return text.substr(at - 9, text.size() - rest.size() - (at - 9));
+  }
+  return {};
 }
 
-bool is_seeded_module_id(std::string_view id, const Digest& seed) {
-  return id.ends_with(tail_from(seed));
+std::string stable_module_id(std::string_view id, const Digest& seed) {
+  return concat({id.substr(0, id.rfind('_') - 8), tail_from(seed)});
 }
 
 std::optional<std::string> with_module_id(std::string_view host_source, std::string_view old_id,

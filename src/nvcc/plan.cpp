@@ -21,10 +21,16 @@ bool take_variable(std::string_view line, Environment& variables) {
   return true;
 }
 
-Step parse_command(std::string_view line, const Environment& variables) {
+Step parse_command(std::string_view line, const Environment& variables,
+                   const std::string& workspace) {
   if (take(line, "-- Filter Dependencies -- > "))
     return {.kind = StepKind::Depfile, .outputs = {std::string(line)}};
-  if (take(line, "rm ")) return {.kind = StepKind::Remove, .scratch = {std::string(line)}};
+  if (take(line, "rm ")) {
+    if (is_within(line, workspace))
+      return {.kind = StepKind::Remove, .scratch = {std::string(line)}};
+    // The old archive under -lib. It is the user's, so it goes only when nvcc would get that far.
+    return {.kind = StepKind::Link, .line = "rm -f -- " + shell_quote(line), .argv = {"rm"}};
+  }
 
   const auto argv = split_shell_words(line, variables);
   // A link is handed to the shell as it stands, so `$ORIGIN` and nvcc's backquotes can stay.
@@ -90,7 +96,7 @@ Plan parse_plan(std::string_view text, const std::string& workspace) {
       plan.warnings += concat({line, "\n"});
     } else if (!take_variable(line, plan.variables)) {
       if (plan.steps.size() == kMaxPlanSteps) throw Unsupported(Reason::TooLarge, "too many steps");
-      Step step = parse_command(line, plan.variables);
+      Step step = parse_command(line, plan.variables, workspace);
       if (step.kind == StepKind::Host) add_included_files(plan, step, workspace);
       if (step.kind == StepKind::Depfile) add_preprocessed_files(plan, step);
       check_files(plan, step, workspace);

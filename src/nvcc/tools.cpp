@@ -36,7 +36,9 @@ std::string_view find_input(const Words& argv, std::string_view suffix) {
 }
 
 void add_module_id(Step& step) {
-  add_if_given(step.makes_module_id() ? step.outputs : step.inputs,
+  // Without a stub, as under -ptx, cicc chooses an id but does not write it down.
+  Words& written = has(step.argv, "--stub_file_name") ? step.outputs : step.scratch;
+  add_if_given(step.makes_module_id() ? written : step.inputs,
                value_after(step.argv, "--module_id_file_name"));
 }
 

@@ -12,10 +12,12 @@ namespace cachecc {
 /// `source` is the name given on the command line.
 bool is_volatile_module_id(std::string_view id, std::string_view source);
 
+/// A volatile id that stands in the text, or empty. Digits that follow it cannot be told from its
+/// pid.
+std::string_view find_volatile_module_id(std::string_view text, std::string_view source);
+
 /// A volatile id with its tail taken from `seed`.
 std::string stable_module_id(std::string_view id, const Digest& seed);
-/// Whether `id` is the work of stable_module_id() with this seed.
-bool is_seeded_module_id(std::string_view id, const Digest& seed);
 
 /// cudafe++'s output as it would be under another id. Nothing if it holds the id in a form that
 /// a replacement would break, such as a mangled name.

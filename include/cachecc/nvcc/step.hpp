@@ -16,7 +16,7 @@ enum class StepKind : std::uint8_t {
   Verify,  ///< ptxas without -o: it only checks PTX.
   Fatbinary,
   Host,    ///< The host compile of what cudafe++ wrote.
-  Remove,  ///< nvcc's own "rm".
+  Remove,  ///< nvcc's own "rm" of a temporary file.
   Link,    ///< nvlink and what follows it, ar, and host compiles of other sources.
 };
 
@@ -34,7 +34,7 @@ struct Step {
   Words scratch;  ///< Written, but read by no other step.
   std::string architecture;
 
-  /// Whether this step chooses the module id. Its file is then the last output, else an input.
+  /// Whether this step chooses the module id, and does not read it from a file.
   bool makes_module_id() const { return has(argv, "--gen_module_id_file"); }
   /// The step with one of its files elsewhere.
   Step with_path(std::string_view from, const std::string& to) const;

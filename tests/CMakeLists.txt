@@ -1,0 +1,24 @@
+find_package(Catch2 CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# Unit tests. Their folders mirror those of src/.
+file(GLOB unit_tests CONFIGURE_DEPENDS "*/*_test.cpp")
+add_executable(unit_tests ${unit_tests})
+target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(unit_tests PRIVATE "FIXTURES=\"${PROJECT_SOURCE_DIR}/fixtures\"")
+target_compile_options(unit_tests PRIVATE -O0)  # they run for a second, and compile for minutes
+target_link_libraries(unit_tests PRIVATE cachecc_cli Catch2::Catch2WithMain rapidcheck)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+add_test(NAME unit COMMAND unit_tests)
+if(NOT DEFINED ENV{RC_PARAMS})
+  set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
+endif()
+
+# End-to-end tests, against the nvcc on PATH or the one in $NVCC.
+file(GLOB end_to_end_tests CONFIGURE_DEPENDS "end_to_end/test_*.py")
+foreach(script IN LISTS end_to_end_tests)
+  cmake_path(GET script STEM name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B "${script}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "CACHECC=$<TARGET_FILE:cachecc>")
+endforeach()

@@ -1,0 +1,32 @@
+#include "cachecc/base/process.hpp"
+
+#include <csignal>
+
+#include "testing.hpp"
+
+namespace cachecc::testing {
+
+TEST_CASE("a process's streams, status and signal are told apart") {
+  const auto sh = [](const char* script) {
+    return run({{"/bin/sh", "-c", script}, Environment::current()});
+  };
+  const Outcome exited = sh("head -c 200000 /dev/zero >&2; head -c 300000 /dev/zero; exit 15");
+  CHECK(exited.said.err.size() == 200000);
+  CHECK(exited.said.out.size() == 300000);
+  CHECK(exited.status == 15);
+  CHECK(exited.signal == 0);
+  const Outcome killed = sh("kill -TERM $$");
+  CHECK(killed.status == 143);
+  CHECK(killed.signal == SIGTERM);
+}
+
+TEST_CASE("a process gets its words, environment, directory and terminal as given") {
+  Command command{
+      {"/bin/sh", "-c", R"sh(test -t 2 && echo "$V|$1|$2|$(pwd)" >&2)sh", "sh", "\"a b\"", ""}};
+  command.environment.set("V", "x y");
+  command.directory = "/";
+  command.terminal = true;
+  CHECK(run(command).said.err == "x y|\"a b\"||/\n");
+}
+
+}  // namespace cachecc::testing

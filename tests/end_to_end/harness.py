@@ -1,0 +1,165 @@
+"""A project in a temporary directory, compiled by plain nvcc and through cachecc."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import unittest
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+CACHECC = os.path.abspath(os.environ.get("CACHECC", Path(__file__).parents[2] / "build/cachecc"))
+NVCC = shutil.which(os.environ.get("NVCC", "nvcc")) or "nvcc"
+
+KERNEL = "__global__ void fill(int* out) { out[threadIdx.x] = 1234; }\nint answer() { return 42; }\n"
+SM80 = "-gencode arch=compute_80,code=sm_80"
+SM90 = "-gencode arch=compute_90,code=sm_90"
+COMPILE = f"{SM80} -c k.cu -o k.o"
+COMPILERS = {"cudafe++", "cicc", "probe", "ptxas", "fatbinary", "host"}
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+    files: dict[str, bytes]
+    """What the call wrote under the project."""
+    started: list[str]
+    """The tools that it started, as strace saw them."""
+
+
+def tool_name(program: str, arguments: str) -> str:
+    name = os.path.basename(program)
+    if name == "cc1plus":
+        return "preprocess" if '"-E"' in arguments else "host"
+    if name == "cicc" and '"-lto"' in arguments:
+        return "probe"
+    return "verify" if name == "ptxas" and '"-o"' not in arguments else name
+
+
+def stripped(content: bytes) -> bytes:
+    """An object without what holds plain nvcc's pid: the file symbol and host debug data."""
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(content)
+        done = subprocess.run(["objcopy", "-D", "--strip-debug", file.name], capture_output=True)
+        return Path(file.name).read_bytes() if done.returncode == 0 else content
+
+
+def steady(text: str) -> str:
+    """Diagnostics without what differs between two runs of plain nvcc."""
+    text = re.sub(r"\S*/(tmpxft_\w+-\d+_|cachecc-[0-9a-f]{16}/)", "", text)
+    return re.sub(r"Compile time = [\d.]+", "", text)
+
+
+class Project(unittest.TestCase):
+    def setUp(self) -> None:
+        self.root = Path(tempfile.mkdtemp(prefix="e2e-")).resolve()
+        self.addCleanup(shutil.rmtree, self.root, ignore_errors=True)
+        self.dir, self.store, self.tmp = (self.root / name for name in ("project", "store", "tmp"))
+        self.dir.mkdir()
+        self.tmp.mkdir()
+        self.env = {name: value for name, value in os.environ.items()
+                    if not name.startswith("CACHECC_") and name != "MAKEFLAGS"}
+        self.env.update(CACHECC_DIR=str(self.store), TMPDIR=str(self.tmp),
+                        XDG_CONFIG_HOME=str(self.root / "config"))
+        self.nvcc = NVCC
+
+    def write(self, name: str, text: str) -> Path:
+        """The mtime is fixed, so that no edit can be noticed by it alone."""
+        path = self.dir / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        path.chmod(0o755 if text.startswith("#!") else 0o644)
+        os.utime(path, (10**9, 10**9))
+        return path
+
+    def edit(self, name: str, old: str, new: str) -> None:
+        text = (self.dir / name).read_bytes().decode()
+        self.assertIn(old, text)
+        self.write(name, text.replace(old, new))
+
+    def own_toolkit(self, **scripts: str) -> Path:
+        """Switches to a copy of the toolkit in which some tools are scripts around $REAL."""
+        real, copy = Path(NVCC).resolve().parents[1], self.root / "toolkit"
+        if not copy.exists():
+            for folder in ("bin", *(str(t.relative_to(real)) for t in real.glob("targets/*")), ""):
+                (copy / folder).mkdir(parents=True, exist_ok=True)
+                for entry in (real / folder).iterdir():
+                    if not (copy / folder / entry.name).exists():
+                        (copy / folder / entry.name).symlink_to(entry)
+            (copy / "bin/nvcc").unlink()
+            shutil.copy(real / "bin/nvcc", copy / "bin")
+        for tool, script in scripts.items():
+            (copy / "bin" / tool).unlink()
+            (copy / "bin" / tool).write_text(f"#!/bin/sh\nREAL={real}/bin/{tool}\n{script}\n")
+            (copy / "bin" / tool).chmod(0o755)
+        self.nvcc = str(copy / "bin/nvcc")
+        return copy
+
+    def _stamps(self) -> dict[Path, tuple[int, int]]:
+        return {path: (path.stat().st_ino, path.stat().st_ctime_ns)
+                for path in self.dir.rglob("*") if path.is_file()}
+
+    def execute(self, argv: list[str], cwd: str = ".", **env: str) -> Result:
+        (self.dir / cwd).mkdir(parents=True, exist_ok=True)
+        trace, before = self.root / "trace", self._stamps()
+        strace = ["strace", "-f", "-qq", "-z", "--seccomp-bpf", "-v", "-s", "300", "-o", str(trace),
+                  "-e", "trace=execve"]
+        done = subprocess.run(strace + argv, cwd=self.dir / cwd, env={**self.env, **env}, text=True,
+                              errors="replace", capture_output=True, stdin=subprocess.DEVNULL)
+        calls = re.findall(r'execve\("([^"]*)", \[(.*?)\], ', trace.read_text(errors="replace"))
+        files = {str(path.relative_to(self.dir)): path.read_bytes()
+                 for path, stamp in self._stamps().items() if before.get(path) != stamp}
+        return Result(done.returncode, done.stdout, done.stderr, files,
+                      [tool_name(*call) for call in calls[1:]])
+
+    def plain(self, args: str, cwd: str = ".", **env: str) -> Result:
+        result = self.execute([self.nvcc, *shlex.split(args)], cwd, **env)
+        for name in result.files:
+            (self.dir / name).unlink()
+        return result
+
+    def cached(self, args: str, cwd: str = ".", **env: str) -> Result:
+        return self.execute([CACHECC, self.nvcc, *shlex.split(args)], cwd, **env)
+
+    def assert_equivalent(self, cached: Result, plain: Result) -> None:
+        self.assertEqual(steady(cached.stderr), steady(plain.stderr))
+        self.assertEqual((cached.status, cached.stdout), (plain.status, plain.stdout))
+        self.assertEqual(sorted(cached.files), sorted(plain.files))
+        for name, content in plain.files.items():
+            self.assertTrue(stripped(cached.files[name]) == stripped(content), f"{name} differs")
+
+    def check(self, args: str, cwd: str = ".", *, fails: bool = False, **env: str) -> Result:
+        """The cached call must give all that the plain one gives."""
+        plain = self.plain(args, cwd, **env)
+        self.assertEqual(plain.status != 0, fails, plain.stderr)
+        cached = self.cached(args, cwd, **env)
+        self.assert_equivalent(cached, plain)
+        return cached
+
+    def check_twice(self, args: str, cwd: str = ".", **env: str) -> Result:
+        """Like check, and a repeat must give the same without a compiler."""
+        first = self.check(args, cwd, **env)
+        second = self.cached(args, cwd, **env)
+        self.assert_equivalent(second, first)
+        self.assert_compiled(second)
+        return second
+
+    def assert_compiled(self, result: Result, *tools: str) -> None:
+        """Exactly these compilers ran."""
+        self.assertEqual(sorted(t for t in result.started if t in COMPILERS), sorted(tools))
+
+    def command(self, *args: str, **env: str) -> str:
+        """Runs one of cachecc's own commands, which must succeed."""
+        done = subprocess.run([CACHECC, *args], cwd=self.dir, env={**self.env, **env}, text=True,
+                              capture_output=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def stats(self) -> Any:
+        return json.loads(self.command("stats", "--json"))

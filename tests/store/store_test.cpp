@@ -1,0 +1,62 @@
+#include "cachecc/store/store.hpp"
+
+#include <thread>
+
+#include "cachecc/store/action_record.hpp"
+#include "testing.hpp"
+
+namespace cachecc::testing {
+
+TEST_CASE("a damaged entry is a miss or unharmed, and storing it again heals it") {
+  const Scratch scratch;
+  Store store({.dir = scratch.path("store")});
+  CHECK(rc::check([&](const std::string& content) {
+    const EntryName name{EntryKind::Blob, store.put_blob(content, 1).value()};
+    RC_ASSERT(store.get(name).value() == content);
+    std::string bytes = read_file(store.layout().entry(name));
+    const std::size_t at = *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, bytes.size()));
+    if (*rc::gen::arbitrary<bool>())
+      bytes.resize(at);
+    else
+      bytes[at] = static_cast<char>(bytes[at] ^ (1 << *rc::gen::inRange(0, 8)));
+    write_file(store.layout().entry(name), bytes);
+    RC_ASSERT(store.get(name).value_or(content) == content);
+    store.put_blob(content, 1);
+    RC_ASSERT(store.get(name).value() == content);
+  }));
+}
+
+TEST_CASE("an entry under another's name is a miss") {
+  const Scratch scratch;
+  Store store({.dir = scratch.path("store")});
+  const EntryName first{EntryKind::Action, digest_of("1")};
+  const EntryName second{EntryKind::Action, digest_of("2")};
+  store.put(first, "one");
+  store.put(second, "two");
+  write_file(store.layout().entry(second), read_file(store.layout().entry(first)));
+  CHECK(store.get(first) == "one");
+  CHECK_FALSE(store.get(second));
+}
+
+TEST_CASE("action records come back whole or not at all") {
+  CHECK(rc::check([](const Words& conditions, const std::string& out, const std::string& err) {
+    const ActionRecord record{conditions, {digest_of(out)}, {out, err}, 1.5};
+    const std::string bytes = encode(record);
+    RC_ASSERT(decode_action(bytes).value() == record);
+    RC_ASSERT(!decode_action(bytes.substr(0, bytes.size() - 1)));
+  }));
+}
+
+TEST_CASE("counters stay exact when many add at once") {
+  const Scratch scratch;
+  const CounterFile counters{Layout(scratch.path("store"))};
+  std::vector<std::jthread> threads(8);
+  for (std::jthread& thread : threads)
+    thread = std::jthread([&] {
+      for (int i = 0; i < 100; ++i) counters.add({{"up", 1}, {"down", -2}});
+    });
+  threads.clear();
+  CHECK(counters.read() == Counts{{"up", 800}, {"down", -1600}});
+}
+
+}  // namespace cachecc::testing
