@@ -10,7 +10,17 @@ namespace {
 
 using Text = std::string_view;
 
+unsigned parse_jobs(Text value) {
+  if (value == "auto") return 0;
+  const auto jobs = parse_number(value);
+  if (!jobs || *jobs == 0 || *jobs > 100'000)
+    throw std::invalid_argument("a number from 1 on, or auto");
+  return static_cast<unsigned>(*jobs);
+}
+
 constexpr std::array kSettings{
+    SettingInfo{"CACHECC_JOBS", "steps of one compile to run at once: a number, or auto",
+                [](Settings& s, Text value) { s.jobs = parse_jobs(value); }},
     SettingInfo{"CACHECC_DIR", "where the store is (default: ~/.cache/cachecc)",
                 [](Settings& s, Text value) { s.dir = value; }},
     SettingInfo{"CACHECC_LOG", "a file that gets a line for every step",

@@ -13,6 +13,13 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+std::int64_t sum_of(const Counts& counts, std::string_view prefix, std::string_view suffix) {
+  std::int64_t sum = 0;
+  for (const auto& [name, count] : counts)
+    if (name.starts_with(prefix) && name.ends_with(suffix)) sum += count;
+  return sum;
+}
+
 /// The one list of what is shown. These names are a public interface: add, but never rename.
 Json statistics(const Counts& counts) {
   Json stats;
@@ -22,7 +29,8 @@ Json statistics(const Counts& counts) {
        {StepKind::Cudafe, StepKind::Cicc, StepKind::Ptxas, StepKind::Fatbinary, StepKind::Host})
     for (const char* result : {"hit", "miss"})
       stats["steps"][std::string(name_of(kind))][result] =
-          count_of(counts, concat({"steps.", name_of(kind), ".", result}));
+          sum_of(counts, concat({"steps.", name_of(kind), "."}), concat({".", result}));
+  stats["instant_hits"] = count_of(counts, "calls.instant");
   stats["seconds_saved"] = static_cast<double>(count_of(counts, "microseconds_saved")) / 1e6;
   stats["passthrough_reasons"] = Json::object();
   for (const auto& [name, count] : counts)

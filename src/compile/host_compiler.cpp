@@ -25,13 +25,15 @@ HostCompiler identify_host_compiler(const Session& session, const Step& step) {
         Reason::UnsupportedOption,
         "the host compiler is not gcc or clang, or rejects " + describe_argv(step.argv));
 
-  HostCompiler compiler{.programs = {session.find_tool(step.argv[0])}, .is_gcc = is_gcc};
+  HostCompiler compiler{.names = {step.argv[0]}, .is_gcc = is_gcc};
   for (const Words& command : commands) {
-    compiler.programs.push_back(session.find_tool(command[0]));
+    compiler.names.push_back(command[0]);
     for (std::size_t i = 1; i < command.size(); ++i)
       if (!contains(command[i], session.workspace))  // the driver's own temporary files
         compiler.arguments.push_back(command[i]);
   }
+  for (const std::string& name : compiler.names)
+    compiler.programs.push_back(session.find_tool(name));
   if (const auto flag = find_uncacheable_flag(step.kind, compiler.arguments); !flag.empty())
     throw Unsupported(Reason::SideOutput, concat({flag, " is added by ", compiler.programs[0]}));
   return compiler;

@@ -31,13 +31,17 @@ HostSources read_sources(const Step& step) {
 std::string preprocess_headers(const Session& session, const Step& step,
                                const HostSources& sources) {
   const std::string path = session.spare_path(step, ".headers.cpp");
-  write_file(path, directives_of(sources.main, step.inputs) +
-                       directives_of(sources.stub, step.inputs) +
-                       directives_of(sources.fatbin_frame, step.inputs));
+  const std::string directives = directives_of(sources.main, step.inputs) +
+                                 directives_of(sources.stub, step.inputs) +
+                                 directives_of(sources.fatbin_frame, step.inputs);
+  write_file(path, directives);
   const Outcome outcome = ask_host_compiler(session, host_flags(step), {"-w", "-E", "-dD", path});
   if (!outcome.ok())
     throw Unsupported(Reason::UnknownPlan,
                       "cannot preprocess the stub of " + describe_argv(step.argv));
+  session.recorder.note([text = outcome.said.out, directives](Recorder::Notes& notes) {
+    notes.includes.add_output(text, "", directives);
+  });
   return replace_all(outcome.said.out, path, "headers");
 }
 
@@ -116,11 +120,18 @@ StepResult run_host_step(const Session& session, const Step& step, const HostCom
     return result;
   }
 
-  Key key = key_of_tool(session, step, compiler, named, preprocess_headers(session, step, sources));
+  const std::string headers = preprocess_headers(session, step, sources);
+  Key key = key_of_tool(session, step, compiler, named, headers);
   key.add("source", paths.hide_in_markers(sources.main));
   key.add("stub", paths.hide_in_markers(sources.stub));
   key.add("fatbin", digest_of_file(step.inputs[2]));
-  return run_cached(session, {key, step.outputs, paths}, compile);
+  return run_cached(session, {key, step.outputs, paths}, [&] {
+    StepResult result = compile();
+    // The compiler read the headers again, and must have found what is in the key.
+    for (const std::string& header : files_included(headers))
+      result.storable = result.storable && settled_before(stamp_of(header), session.started);
+    return result;
+  });
 }
 
 }  // namespace cachecc

@@ -6,8 +6,8 @@
 #include "cachecc/base/log.hpp"
 #include "cachecc/compile/device_steps.hpp"
 #include "cachecc/compile/host_step.hpp"
-#include "cachecc/compile/scheduler.hpp"
-#include "cachecc/nvcc/chains.hpp"
+#include "cachecc/compile/recording.hpp"
+#include "cachecc/compile/step_order.hpp"
 
 namespace cachecc {
 namespace {
@@ -52,11 +52,6 @@ void hash_tools_ahead(const Session& session, const HostCompilers& compilers) {
 
 bool uses_threads(const Session& session) { return session.call.arguments.threads != 1; }
 
-Schedule schedule_of(const Session& session) {
-  const unsigned threads = session.call.arguments.threads;
-  return {threads == 0 ? available_cores() : threads, uses_threads(session)};
-}
-
 void log_step(const Step& step, const StepResult& result) {
   if (result.outcome.signal != 0)
     log_notice(concat({::strsignal(result.outcome.signal), ": ", describe_argv(step.argv)}));
@@ -74,15 +69,18 @@ StepResults run_plan(const Session& session) {
     if (step.kind == StepKind::Host) compilers[&step] = identify_host_compiler(session, step);
   hash_tools_ahead(session, compilers);
 
-  std::vector<Task> tasks;
-  for (auto& dependencies : find_dependencies(session.plan))
-    tasks.push_back({std::move(dependencies)});
+  record_setup(session);
+
   StepResults results(steps.size());
-  run_tasks(tasks, schedule_of(session), [&](std::size_t i) {
+  const Schedule schedule = schedule_of(session);
+  run_tasks(tasks_of(session, schedule), schedule, [&](std::size_t i) {
     results[i] = run_step(session, steps[i], compilers);
     log_step(steps[i], *results[i]);
+    record_step(session, steps[i], *results[i]);
     return results[i]->outcome.ok();
   });
+
+  remember_times(session, results);
 
   // Without -t, nvcc never gets past its first failure.
   bool failed = false;

@@ -8,8 +8,13 @@
 #include <optional>
 #include <thread>
 
+#include "cachecc/base/jobserver.hpp"
+
 namespace cachecc {
 namespace {
+
+// A step runs for seconds, so a token that is noticed this late has lost little.
+constexpr std::chrono::milliseconds kTokenPoll{10};
 
 enum class State : std::uint8_t { Waiting, Running, Succeeded, Failed };
 
@@ -50,15 +55,27 @@ void run_tasks(const std::vector<Task>& tasks, const Schedule& schedule,
     ended.notify_one();
   };
 
+  std::optional<Jobserver> jobserver = Jobserver::connect(schedule.makeflags);
+  const unsigned free_jobs = jobserver && schedule.jobs_need_tokens ? 1 : schedule.jobs;
+  const auto has_room = [&] {
+    if (running < free_jobs) return true;
+    if (!jobserver || (schedule.jobs_need_tokens && schedule.jobs > 1 && running >= schedule.jobs))
+      return false;
+    return running < free_jobs + jobserver->held() || jobserver->try_acquire();
+  };
+
   std::vector<std::jthread> threads;
   for (std::unique_lock lock(mutex);;) {
     const auto task = error ? std::nullopt : next_task(tasks, states, schedule.keep_going);
     if (!task && running == 0) break;
-    if (task && running < schedule.jobs) {
+    if (task && has_room()) {
       threads.emplace_back(run_one, *task);
       states[*task] = State::Running;
       ++running;
+    } else if (task && jobserver) {
+      ended.wait_for(lock, kTokenPoll);
     } else {
+      if (jobserver) jobserver->keep_only(running - std::min(running, free_jobs));
       ended.wait(lock);
     }
   }

@@ -78,6 +78,11 @@ bool ToolDigests::is_nvcc(const std::string& path) {
   return !is_script(path) && remembered(store_, "is nvcc", path, stamp_of(path), look) == "yes";
 }
 
+std::map<std::string, ToolDigests::Known> ToolDigests::known() const {
+  const std::lock_guard lock(mutex_);
+  return known_;
+}
+
 bool ToolDigests::unchanged() const {
   const std::lock_guard lock(mutex_);
   return std::all_of(known_.begin(), known_.end(),

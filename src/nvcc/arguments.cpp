@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cachecc/base/path.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 #include "cachecc/nvcc/words.hpp"
 
@@ -17,6 +18,7 @@ enum class Role : std::uint8_t {
   OptionsFile,
   Output,
   OutputDirectory,
+  DepfilePath,
   Target,
   Dependencies,
   UserDependencies,
@@ -59,7 +61,7 @@ constexpr std::array kOptions{
     Option{"-ddp", "--dependency-drive-prefix", Role::ActsOutsidePlan, true},
     Option{"-dp", "--drive-prefix", Role::ActsOutsidePlan, true},
     Option{"-arch", "--gpu-architecture", Role::Architecture, true},
-    Option{"-MF", "--dependency-output", Role::Skip, true},
+    Option{"-MF", "--dependency-output", Role::DepfilePath, true},
     Option{"-Xcompiler", "--compiler-options", Role::Skip, true},
     Option{"-Xlinker", "--linker-options", Role::Skip, true},
     Option{"-Xarchive", "--archive-options", Role::Skip, true},
@@ -139,6 +141,9 @@ class Parser {
       case Role::OutputDirectory:
         result.depfile.output_directory = use.value;
         break;
+      case Role::DepfilePath:
+        result.depfile_path = use.value;
+        break;
       case Role::Target:
         result.depfile.target = use.value;
         break;
@@ -212,6 +217,30 @@ Arguments parse_arguments(const Words& words, const Environment& environment,
   if (result.wants_depfile && target.find_first_of("\"\\") != std::string::npos)
     throw Unsupported(Reason::UnsupportedOption, "a quote or backslash in the depfile's target");
   return result;
+}
+
+bool is_output_of(const Arguments& arguments, std::string_view path) {
+  const std::string& output = arguments.depfile.output;
+  const std::string& directory = arguments.depfile.output_directory;
+  const auto is = [&](std::string_view name) {
+    return !name.empty() &&
+           (path == name || (!directory.empty() && path == concat({directory, "/", name})));
+  };
+  if (is(output) || (arguments.wants_depfile && is(arguments.depfile_path))) return true;
+
+  const std::string_view name = base_name(path);
+  const std::string_view extension = name.substr(stem(name).size());
+  const bool default_depfile =
+      extension == ".d" && arguments.wants_depfile && arguments.depfile_path.empty();
+  if (!output.empty())
+    return default_depfile && is(output.substr(0, output.size() - base_name(output).size()) +
+                                 concat({stem(output), ".d"}));
+  return (default_depfile ||
+          is_one_of(extension, {".o", ".ptx", ".cubin", ".fatbin", ".optixir", ".ltoir"})) &&
+         is(name) &&
+         std::any_of(arguments.words.begin(), arguments.words.end(), [&](const std::string& word) {
+           return !word.starts_with('-') && stem(word) == stem(name) && base_name(word) != name;
+         });
 }
 
 bool mentions_hidden_option(std::string_view script) {

@@ -1,5 +1,7 @@
 #include "cachecc/nvcc/host_compiler.hpp"
 
+#include <utility>
+
 #include "cachecc/base/path.hpp"
 #include "cachecc/nvcc/words.hpp"
 
@@ -15,6 +17,51 @@ Words host_flags(const Step& step) {
       flags.push_back(word);
   }
   return flags;
+}
+
+Words search_flags(const Step& step) {
+  const Words flags = host_flags(step);
+  Words kept;
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::string& flag = flags[i];
+    const bool is_value = i > 0 && flags[i - 1].starts_with("-X");
+    if (!is_value && is_one_of(flag, {"-D", "-U", "-include"}))
+      ++i;
+    else if (is_value || !(flag.starts_with("-D") || flag.starts_with("-U") ||
+                           flag.starts_with("-O") || flag.starts_with("-Wno-") || flag == "-w"))
+      kept.push_back(flag);
+  }
+  return kept;
+}
+
+std::optional<SearchReport> parse_search_report(std::string_view report) {
+  SearchReport search;
+  bool listing = false;
+  bool complete = false;
+  while (!report.empty()) {
+    std::string_view line = take_line(report);
+    if (line.ends_with(" search starts here:")) {
+      listing = true;
+    } else if (line == "End of search list.") {
+      complete = std::exchange(listing, false);
+    } else if (listing) {
+      if (!take(line, " ") || line.ends_with(" (framework directory)") ||
+          line.ends_with(" (headermap)"))
+        return {};
+      search.include_directories.emplace_back(line);
+    } else if (take(line, "ignoring nonexistent directory \"") ||
+               take(line, "ignoring duplicate directory \"")) {
+      search.include_directories.emplace_back(line.substr(0, line.rfind('"')));
+    } else if (take(line, "COMPILER_PATH=")) {
+      search.program_directories = split(line, ':');
+    } else if (take(line, "Selected GCC installation: ")) {
+      search.installation_directories.emplace_back(dir_name(line));
+    } else if (contains(line, ": not a directory")) {
+      return std::nullopt;  // it is then in no list, and may become a directory
+    }
+  }
+  if (!complete) return std::nullopt;
+  return search;
 }
 
 std::vector<Words> parse_driver_commands(std::string_view report) {

@@ -16,6 +16,10 @@ bool is_cacheable(StepKind kind) {
          kind == StepKind::Fatbinary || kind == StepKind::Host;
 }
 
+std::string counter_of(const Step& step) {
+  return concat({name_of(step.kind), step.architecture.empty() ? "" : ".", step.architecture});
+}
+
 Step Step::with_path(std::string_view from, const std::string& to) const {
   Step moved = *this;
   for (Words* files : {&moved.inputs, &moved.outputs})

@@ -192,6 +192,36 @@ const Words& variables_read_by(StepKind kind) {
   }
 }
 
+const Words& variables_read_by_nvcc() {
+  static const Words names{"NVCC_CCBIN",   "compiler-bindir",   "INCLUDES",    "SYSTEM_INCLUDES",
+                           "CUDAFE_FLAGS", "NVVM_FLAGS",        "PTXAS_FLAGS", "OCG_FLAGS",
+                           "CICC_PATH",    "NVVMIR_LIBRARY_DIR"};
+  return names;
+}
+
+Words variables_in_profile(std::string_view profile) {
+  Words names;
+  Words assigned{"PATH", "LD_LIBRARY_PATH", "LIBRARIES"};
+  const auto note = [&](std::string_view name) {
+    if (!name.empty() && !has(assigned, name) && !has(names, name)) names.emplace_back(name);
+  };
+  while (!profile.empty()) {
+    std::string_view line = trim(take_line(profile));
+    const std::string_view name =
+        take_while(line, [](char c) { return is_name_char(c) || c == '-'; });
+    line = trim(line);
+    for (std::size_t at = 0; (at = line.find("$(", at)) != std::string_view::npos;) {
+      at += 2;
+      note(line.substr(at, line.find(')', at) - at));
+    }
+    if (line.starts_with('=') && !line.starts_with("=+"))
+      assigned.emplace_back(name);
+    else
+      note(name);
+  }
+  return names;
+}
+
 const Words& variables_styling_diagnostics() {
   static const Words names{"LANG",
                            "LANGUAGE",

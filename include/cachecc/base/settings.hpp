@@ -11,6 +11,7 @@ namespace cachecc {
 struct Settings {
   std::string dir;
   std::string log;
+  std::optional<unsigned> jobs;  ///< 0 means one for each core.
 
   /// One sentence for each value that was not understood, and so left at its default.
   Words problems;

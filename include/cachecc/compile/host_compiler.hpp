@@ -6,6 +6,7 @@ namespace cachecc {
 /// What a host compiler's driver would really run for some flags.
 struct HostCompiler {
   Words programs;  ///< The driver, then cc1plus and as, or their like.
+  Words names;     ///< The same, as they are called: perhaps without a directory.
   /// Those programs' arguments, in which `native`, specs and a wrapper's own flags are spelled out.
   Words arguments;
   bool is_gcc = false;

@@ -1,5 +1,6 @@
 #pragma once
 #include <functional>
+#include <string>
 #include <vector>
 
 namespace cachecc {
@@ -14,6 +15,10 @@ struct Schedule {
   /// Whether tasks behind a failed one still start, if they do not depend on it. Those before it
   /// always do, because the first failure in order is the one to report.
   bool keep_going = false;
+  /// If these name a jobserver, each token that it can spare allows one more job.
+  std::string makeflags;
+  /// Whether, given a jobserver, even those within `jobs` need a token.
+  bool jobs_need_tokens = false;
 };
 
 /// Calls `work` with each task's index; it returns whether the task succeeded. If it throws, no

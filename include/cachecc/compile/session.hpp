@@ -5,6 +5,7 @@
 #include "cachecc/base/background.hpp"
 #include "cachecc/base/process.hpp"
 #include "cachecc/base/settings.hpp"
+#include "cachecc/compile/recorder.hpp"
 #include "cachecc/key/surroundings.hpp"
 #include "cachecc/key/tool_digests.hpp"
 #include "cachecc/nvcc/arguments.hpp"
@@ -28,11 +29,13 @@ struct Session {
   const Words& outputs;  ///< The user's files that the plan makes.
   const std::string& workspace;
   Surroundings surroundings;  ///< The call's, with the plan's variables and the workspace.
-  std::int64_t started;       ///< By the file clock.
+  std::int64_t planned;       ///< When nvcc was asked for the plan, by the file clock.
+  std::int64_t started;       ///< When the first step began.
 
   Store& store;
   ToolDigests& tools;
   Background& background;
+  Recorder& recorder;
 
   /// As the shell would find it. Throws if it would not.
   std::string find_tool(std::string_view name) const;

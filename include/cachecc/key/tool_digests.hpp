@@ -27,12 +27,14 @@ class ToolDigests {
   /// False once a tool was replaced after we looked at it.
   bool unchanged() const;
 
- private:
   struct Known {
     FileStamp stamp;
     Digest digest;
   };
+  /// Every file that was asked about, by its path.
+  std::map<std::string, Known> known() const;
 
+ private:
   Store& store_;
   mutable std::mutex mutex_;
   std::map<std::string, Known> known_;

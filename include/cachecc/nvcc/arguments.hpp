@@ -26,6 +26,7 @@ struct Arguments {
   unsigned threads = 1;  ///< 0 means one for each core.
   bool wants_depfile = false;
   DepfileOptions depfile;
+  std::string depfile_path;  ///< -MF
   /// `-arch=native`: the plan depends on the GPU in the machine.
   bool asks_the_gpu = false;
   std::vector<OptionsFile> options_files;
@@ -40,6 +41,10 @@ constexpr std::size_t kMaxOptionsText = std::size_t{16} << 20;
 
 /// `words` is what follows nvcc's name. Throws Unsupported for calls that only nvcc can serve.
 Arguments parse_arguments(const Words& words, const Environment& environment, const ReadText& read);
+
+/// Whether the arguments name `path` as an output, or let nvcc derive it from a source's name.
+/// A stored record is never trusted to say by itself where its outputs go.
+bool is_output_of(const Arguments& arguments, std::string_view path);
 
 /// Whether a wrapper script's text mentions an option that we could not see it add.
 bool mentions_hidden_option(std::string_view script);

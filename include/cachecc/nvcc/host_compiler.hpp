@@ -11,6 +11,17 @@ namespace cachecc {
 /// The driver and the flags of a Preprocess or Host step, without its mode, input and output.
 Words host_flags(const Step& step);
 
+/// Of those, the ones that can matter to where headers are searched.
+Words search_flags(const Step& step);
+
+struct SearchReport {
+  Words include_directories;       ///< Also those that are ignored for now, as missing or repeated.
+  Words program_directories;       ///< Where gcc looks for cc1plus and as, before PATH.
+  Words installation_directories;  ///< From which clang takes the newest gcc's headers.
+};
+/// What a driver printed for `-v -E`.
+std::optional<SearchReport> parse_search_report(std::string_view report);
+
 /// The commands that a driver printed for `-###`.
 std::vector<Words> parse_driver_commands(std::string_view report);
 

@@ -40,4 +40,7 @@ struct Step {
   Step with_path(std::string_view from, const std::string& to) const;
 };
 
+/// The step's kind and architecture, as in "cicc.compute_80".
+std::string counter_of(const Step& step);
+
 }  // namespace cachecc

@@ -17,6 +17,10 @@ std::string_view find_uncacheable_flag(StepKind kind, const Words& words);
 
 /// Environment variables that can change what the tool writes.
 const Words& variables_read_by(StepKind kind);
+/// Environment variables that can change the plan, but for PATH and those that hold nvcc's flags.
+const Words& variables_read_by_nvcc();
+/// Those that an nvcc.profile reads or extends, but for search paths of programs and libraries.
+Words variables_in_profile(std::string_view profile);
 /// Environment variables that change only how diagnostics look.
 const Words& variables_styling_diagnostics();
 /// Environment variables that make a tool write further files.

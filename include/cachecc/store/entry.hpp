@@ -13,9 +13,10 @@ namespace cachecc {
 
 /// The letter is the file's extension.
 enum class EntryKind : char {
-  Blob = 'b',    ///< A tool's output, named by its own digest.
-  Action = 'a',  ///< What a step made of its inputs.
-  Memo = 'm',    ///< What this machine remembers about its own files.
+  Blob = 'b',     ///< A tool's output, named by its own digest.
+  Action = 'a',   ///< What a step made of its inputs.
+  Records = 'r',  ///< What whole compiles of one command depended on, and made.
+  Memo = 'm',     ///< What this machine remembers about its own files.
 };
 
 struct EntryName {

@@ -1,0 +1,18 @@
+#pragma once
+#include <vector>
+
+#include "cachecc/compile/run_plan.hpp"
+#include "cachecc/compile/scheduler.hpp"
+
+// In which order, and how many at once, the steps of a plan run.
+namespace cachecc {
+
+/// More than one job only as far as `-t`, CACHECC_JOBS or a jobserver allow.
+Schedule schedule_of(const Session& session);
+
+/// One task for each step. The longest chain starts first, by the times of the last compile.
+std::vector<Task> tasks_of(const Session& session, const Schedule& schedule);
+
+void remember_times(const Session& session, const StepResults& results);
+
+}  // namespace cachecc

@@ -1,0 +1,48 @@
+#pragma once
+#include <set>
+#include <string>
+#include <unordered_set>
+
+#include "cachecc/key/snapshot_builder.hpp"
+#include "cachecc/nvcc/directives.hpp"
+
+namespace cachecc {
+
+/// Finds every place where a preprocessor may have looked. Each header name is looked up in all
+/// search directories, whatever their order, which covers `#include_next` at no further cost.
+/// Throws Unguardable.
+class IncludeTracker {
+ public:
+  explicit IncludeTracker(SnapshotBuilder& snapshot) : snapshot_(snapshot) {}
+
+  /// Must come before the first output.
+  void add_search_directories(const Words& directories);
+  /// Takes the macros and the forced includes from a preprocessor's flags.
+  void add_flags(const Words& flags);
+  /// `source` is empty if it is a temporary file, whose text is then `generated`.
+  void add_output(std::string_view preprocessed, const std::string& source,
+                  std::string_view generated = {});
+  /// Checks what can be judged only when all sources are known.
+  void finish() const;
+
+ private:
+  void add_file(const std::string& path);
+  void add_text(std::string_view text, const std::string& directory);
+  void add_name(const std::string& name);
+  void add_search_directory(const std::string& directory);
+  void answer_questions();
+
+  SnapshotBuilder& snapshot_;
+  std::set<std::string> search_;
+  std::set<std::string> prefixes_;  // the search directories as line markers may spell them
+  std::set<std::string> file_directories_;
+  std::unordered_set<std::string> files_;
+  std::unordered_set<std::string> names_;
+  std::vector<Expansion> expansions_;
+  Words expansion_directories_;
+  std::set<std::string> written_clock_literals_;
+  std::set<std::string> expanded_clock_literals_;
+  bool mentions_clock_macro_ = false;
+};
+
+}  // namespace cachecc

@@ -1,0 +1,60 @@
+#include "cachecc/key/compile_record.hpp"
+
+#include "cachecc/nvcc/tools.hpp"
+
+namespace cachecc {
+
+std::string encode(const CompileRecord& record) {
+  ByteWriter out;
+  out.number(record.lookups.size());
+  for (const ToolLookup& lookup : record.lookups)
+    out.text(lookup.name).text(lookup.searched_first).text(lookup.found);
+  out.words(record.variables).digest(record.values);
+  record.snapshot.write(out);
+  out.words(record.destinations).words(record.steps);
+  record.result.write(out);
+  return out.bytes();
+}
+
+std::optional<CompileRecord> decode_compile_record(std::string_view bytes) {
+  ByteReader in(bytes);
+  CompileRecord record;
+  for (std::size_t left = in.count(); left > 0 && !in.failed(); --left)
+    record.lookups.push_back(
+        {std::string(in.text()), std::string(in.text()), std::string(in.text())});
+  record.variables = in.words();
+  record.values = in.digest();
+  record.snapshot = Snapshot::read(in);
+  record.destinations = in.words();
+
+  record.steps = in.words();
+  record.result = ActionRecord::read(in);
+  if (!in.finished() || record.destinations.size() != record.result.outputs.size())
+    return std::nullopt;
+  return record;
+}
+
+Key compile_key(const std::string& nvcc, const Arguments& arguments,
+                const Surroundings& surroundings) {
+  Key key("compile");
+  key.add("nvcc", nvcc).add("arguments", arguments.words);
+  key.add("variable NVCC_PREPEND_FLAGS", arguments.prepend_flags);
+  key.add("variable NVCC_APPEND_FLAGS", arguments.append_flags);
+  for (const OptionsFile& file : arguments.options_files)
+    key.add("options file " + file.path, file.text);
+  surroundings.add_directory_to(key);
+  key.add_variables(variables_read_by_nvcc(), surroundings.environment);
+  // cudafe++ reads none that cicc does not.
+  for (const StepKind kind : {StepKind::Preprocess, StepKind::Cicc, StepKind::Host})
+    key.add_variables(variables_read_by(kind), surroundings.environment);
+  return key;
+}
+
+Digest values_for(const CompileRecord& record, const Surroundings& surroundings) {
+  Key key("values");
+  key.add_variables(record.variables, surroundings.environment);
+  if (!record.result.said.empty()) key.add("style", surroundings.style());
+  return key.digest();
+}
+
+}  // namespace cachecc
