@@ -22,3 +22,7 @@ foreach(script IN LISTS end_to_end_tests)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B "${script}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "CACHECC=$<TARGET_FILE:cachecc>")
 endforeach()
+
+add_executable(bench_floor bench/floor.cpp)
+target_link_libraries(bench_floor PRIVATE cachecc_base)
+cachecc_link_for_quick_start(bench_floor)

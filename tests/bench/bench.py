@@ -1,0 +1,56 @@
+"""Times plain nvcc, ccache, sccache and cachecc side by side. Start it with tests/bench/run."""
+
+import argparse
+import itertools
+import tempfile
+from pathlib import Path
+
+import results
+import speed
+from contenders import all_contenders
+from workbench import Workbench
+
+SCENARIOS = {"hits": speed.hits, "cold": speed.cold, "parallel": speed.parallel,
+             "large-store": speed.large_store, "memory": speed.memory}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO",
+                        help=f"{', '.join(SCENARIOS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=3, help="repeats of the slow compiles")
+    parser.add_argument("--chart", type=Path, help="the SVG file (default: build/benchmark.svg)")
+    parser.add_argument("--compile-commands", type=Path, metavar="JSON",
+                        help="time this project's nvcc commands; its objects are overwritten")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--peers", type=Path, required=True, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    for name in set(options.scenarios) - SCENARIOS.keys():
+        parser.error(f"there is no scenario {name}")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    build, rows = options.build.resolve(), []
+    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+        contenders = all_contenders(build / "cachecc", options.peers, Path(scratch))
+        bench = Workbench(contenders, Path(scratch), build, options.peers / "cutlass",
+                          options.rounds)
+        if options.compile_commands:
+            chosen = [speed.project(bench, options.compile_commands)]
+        else:
+            chosen = [SCENARIOS[name](bench) for name in options.scenarios or SCENARIOS]
+        print(results.table_head())
+        try:
+            for row in itertools.chain(*chosen):
+                print(results.table_line(row), flush=True)
+                rows.append(row)
+        finally:
+            for contender in contenders:
+                contender.stop()
+    (options.chart or build / "benchmark.svg").write_text(results.chart(rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Scenarios for hits and for empty caches."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from contenders import Contender
+from results import Row
+from workbench import PEERS, Workbench, interleaved
+
+# A hit takes milliseconds, so it is repeated far more often than a compile.
+HIT_ROUNDS = 40
+
+
+def floor(bench: Workbench, command: list[str], directory: Path) -> Contender:
+    """Stats the files that the compile reads, and copies its object."""
+    listed = subprocess.run([*command[:-4], "-M", command[-3]], cwd=directory, check=True,
+                            capture_output=True, text=True).stdout.split()[2:]
+    (directory / "files").write_text("\n".join(name for name in listed if name != "\\"))
+    shutil.copy(directory / "out.o", directory / "stored.o")
+    return Contender("floor", [str(bench.build / "tests/bench_floor")], directory)
+
+
+def hits(bench: Workbench) -> Iterator[Row]:
+    directory = bench.checkout()
+    bench.empty_caches()
+    for source in ("light.cu", "thrust.cu", "heavy.cu", "gemm.cu"):
+        command, row = bench.command(source), Row(f"hit: {source}", PEERS, 0.5)
+        row.add("nvcc", bench.only("nvcc")[0].time(command, directory))
+        for contender in bench.only(*PEERS, "cachecc"):
+            contender.time(command, directory)
+        least = floor(bench, command, directory)
+        for contender in interleaved([*bench.only("ccache", "cachecc"), least], HIT_ROUNDS):
+            (directory / "out.o").unlink()
+            argv = ["files", "stored.o", "out.o"] if contender is least else command
+            row.add(contender.name, contender.time(argv, directory))
+        row.add("sccache", bench.only("sccache")[0].time(command, directory))
+        yield row
+        yield Row(row.work, ("floor",), None, {n: row.samples[n] for n in ("cachecc", "floor")})
+
+
+def cold(bench: Workbench) -> Iterator[Row]:
+    directory = bench.checkout()
+    for source in ("heavy.cu", "gemm.cu"):
+        row = Row(f"empty cache: {source}", ("nvcc",), 1.02)
+        for contender in (*bench.only(*PEERS), *interleaved(bench.only("nvcc", "cachecc"),
+                                                            2 * bench.rounds)):
+            contender.empty()
+            row.add(contender.name, contender.time(bench.command(source), directory))
+        yield row
+
+
+def parallel(bench: Workbench) -> Iterator[Row]:
+    directory, command = bench.checkout(), bench.command("heavy.cu", (80, 90))
+    row = Row("empty cache: heavy.cu, 2 architectures, nvcc -t2, CACHECC_JOBS=auto", ("nvcc",), 1)
+    for contender in interleaved(bench.only("nvcc", "cachecc"), 2 * bench.rounds):
+        contender.empty()
+        argv = [*command, "-t2"] if contender.name == "nvcc" else command
+        row.add(contender.name, contender.time(argv, directory, CACHECC_JOBS="auto"))
+    yield row
+
+
+def large_store(bench: Workbench) -> Iterator[Row]:
+    directory, command = bench.checkout(), bench.command("light.cu")
+    large = bench.only("cachecc")[0]
+    store = bench.scratch / "store-small"
+    small = replace(large, name="small store", store=store,
+                    env={**large.env, "CACHECC_DIR": str(store)})
+    for contender in (large, small):
+        contender.empty()
+        contender.time(command, directory)
+    for _ in range(100_000):  # a hit never opens these, so their content does not matter
+        name = os.urandom(16).hex()
+        shard = large.store / "cachecc-v1" / name[:2]
+        shard.mkdir(exist_ok=True)
+        (shard / f"{name}.b").touch()
+    os.sync()
+    row = Row("hit: light.cu, 100,000 entries", (small.name,), 1.1)
+    for contender in interleaved([large, small], 5 * HIT_ROUNDS):
+        row.add(contender.name, contender.time(command, directory))
+    yield row
+
+
+def peak_megabytes(argv: list[str], directory: Path, env: dict[str, str]) -> float:
+    """Of the process itself, read just before it ends; rusage would count its children."""
+    script = ["set startup-with-shell off", "catch syscall exit_group", "run", "info proc status"]
+    said = subprocess.run(["gdb", "-batch", *(f"-ex={line}" for line in script), "--args", *argv],
+                          cwd=directory, env={**os.environ, **env}, check=True, text=True,
+                          capture_output=True).stdout
+    return int(said.split("VmHWM:")[1].split()[0]) / 1000
+
+
+def memory(bench: Workbench) -> Iterator[Row]:
+    directory, ours = bench.checkout(), bench.only("cachecc")[0]
+    ours.empty()
+    for source in ("thrust.cu", "huge.cu"):
+        argv = [*ours.prefix, *bench.command(source)]
+        miss, hit = (peak_megabytes(argv, directory, ours.env) for _ in range(2))
+        size = (directory / "out.o").stat().st_size / 1e6
+        print(f"peak memory, {source} (object {size:.1f} MB): {miss:.1f} MB on a miss, "
+              f"{hit:.1f} MB on a hit", flush=True)
+    yield from ()
+
+
+def nvcc_commands(database: Path) -> list[tuple[list[str], Path]]:
+    entries = json.loads(database.read_text(encoding="utf-8-sig"))
+    commands = [(entry.get("arguments") or shlex.split(entry["command"]), Path(entry["directory"]))
+                for entry in entries]
+    found = [command for command in commands if Path(command[0][0]).name == "nvcc"]
+    if not found:
+        raise SystemExit(f"{database} has no command that starts with nvcc")
+    return found
+
+
+def project(bench: Workbench, database: Path) -> Iterator[Row]:
+    bench.empty_caches()
+    for row in (Row("project, empty cache", ("nvcc",)), Row("project, rebuilt", PEERS)):
+        totals = dict.fromkeys((contender.name for contender in bench.contenders), 0.0)
+        for argv, directory in nvcc_commands(database):
+            for contender in bench.contenders:
+                totals[contender.name] += contender.time(argv, directory)
+        row.samples = {name: [total] for name, total in totals.items()}
+        yield row

@@ -1,0 +1,64 @@
+#include "cachecc/nvcc/directives.hpp"
+
+#include "cachecc/nvcc/has_include.hpp"
+#include "cachecc/nvcc/tools.hpp"
+#include "testing.hpp"
+
+namespace cachecc::testing {
+namespace {
+
+std::string questions_in(std::string_view source) {
+  const auto questions = find_header_questions(scan_directives(source).expansions);
+  if (!questions) return "unknown";
+  Words names;
+  for (const HeaderQuestion& question : *questions) names.push_back(question.header.name);
+  return join(names, " ");
+}
+
+}  // namespace
+
+TEST_CASE("includes are found however they are written") {
+  const Directives found = scan_directives(
+      "\xEF\xBB\xBF#include <a.h>\r\n # /* c\n */ include_next\"b c.h\"\r#inc\\\r\nlude "
+      "<c//d.h>\n%:import <e>\n");
+  CHECK(found.includes == std::vector<HeaderName>{{"a.h"}, {"b c.h", true}, {"c//d.h"}, {"e"}});
+  CHECK_FALSE(found.has_computed_include);
+  CHECK(scan_directives("#include NAME\n").has_computed_include);
+  CHECK(scan_directives("#embed \"f\"\n").reads_other_files);
+}
+
+TEST_CASE("no text before an include hides it") {
+  CHECK(rc::check([] {
+    const std::string before =
+        *text_of({"/*", "*/", "//", "\"", "'", "\\", "\n", "#if ", "#define ", "(", "R\"(",
+                  "#include ", "<", "__has_include", ")", ","});
+    const Directives found = scan_directives(before + ";\n#include <last>\n");
+    RC_ASSERT(found.includes.back().name == "last");
+    find_header_questions(found.expansions);
+  }));
+}
+
+TEST_CASE("__has_include is followed through macros, or given up on") {
+  CHECK(questions_in(
+            "#if defined(__has_include) && __has_include ( <a> ) // __has_include(X())\n") == "a");
+  CHECK(questions_in(
+            "#define H __has_include\n#define G(n, ...) H(__VA_ARGS__)\n#if G(f(1, 2), \"b\")\n") ==
+        "b");
+  CHECK(questions_in("#define N M\n#define M <c>\n#elif __has_include_next(N)\n") == "c");
+  CHECK(questions_in("#define H(x) __has_include(#x)\n") == "unknown");
+  CHECK(questions_in("#define H(x) __has_include(<x.h>)\n") == "unknown");
+  CHECK(questions_in("#define D d\n#define H(x) __has_include(x)\n#if H(<D/e.h>)\n") == "unknown");
+  CHECK(questions_in("#if APPLY(__has_include, <f>)\n") == "unknown");
+}
+
+TEST_CASE("expanded time macros are recognised") {
+  CHECK(find_clock_literals(R"(a = "Jan  1 1970" "00:00:01" "Thu Jan  1 00:00:01 1970" "1:2:3";)")
+            .size() == 3);
+}
+
+TEST_CASE("a profile's variables are those that it does not set first") {
+  CHECK(variables_in_profile("TOP = $(HOME)/..\nPATH += $(TOP):\nINCLUDES += $(EXTRA)\nX ?= 1\n") ==
+        Words{"HOME", "EXTRA", "INCLUDES", "X"});
+}
+
+}  // namespace cachecc::testing
