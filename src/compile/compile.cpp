@@ -71,8 +71,13 @@ Outcome compile_by_steps(const Call& call, Store& store, ToolDigests& tools) {
   const AtExit finish_jobs([&] { background.wait(); });
 
   const StepResults results = run_plan(session);
-  for (const StagedOutput& output : outputs)
-    if (results[output.step] && results[output.step]->outcome.ok()) deliver(output);
+  for (const StagedOutput& output : outputs) {
+    if (!results[output.step]) continue;
+    if (results[output.step]->outcome.ok())
+      deliver(output);
+    else if (plan.steps[output.step].kind == StepKind::Host)
+      mirror_removal(output);
+  }
   Outcome outcome = sum_up(session, results);
   count_steps(store, plan, results, outcome.ok());
   if (outcome.ok()) record_result(session, outputs, outcome);

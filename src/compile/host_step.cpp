@@ -104,6 +104,7 @@ StepResult run_host_step(const Session& session, const Step& step, const HostCom
   const NamedFiles named(step);
   const HostSources sources = read_sources(step);
   const auto compile = [&] {
+    write_file(step.outputs[0], "old");  // to see whether a failure removes an old object
     Words argv = step.argv;
     // Debug information then names the generated files as under --keep.
     argv.push_back(concat({"-fdebug-prefix-map=", session.workspace, "/="}));

@@ -51,6 +51,10 @@ Words products_of(const Plan& plan, const std::string& workspace) {
   return products;
 }
 
+void mirror_removal(const StagedOutput& output) {
+  if (!is_file(output.staged)) ::unlink(output.destination.c_str());
+}
+
 void deliver(const StagedOutput& output) {
   AtomicFile file(output.destination);
   copy_file_to(output.staged, file.fd());

@@ -57,32 +57,30 @@ void record_nvcc(const Session& session) {
   });
 }
 
-/// All preprocessor and host steps of a plan search the same directories, so one is asked for all.
+void record_search(const Session& session, const Words& flags) {
+  const Outcome answer = ask_host_compiler(session, flags, {"-v", "-E", "/dev/null"});
+  const auto search = parse_search_report(answer.said.err);
+  if (!answer.ok() || !search) throw Unguardable("the host compiler does not say where it searches");
+  session.recorder.note([search = *search](Notes& notes) {
+    notes.includes.add_search_directories(search.include_directories);
+    for (const std::string& file : search.settings_files) notes.snapshot.watch_if_present(file);
+    for (const std::string& directory : search.program_directories)
+      for (const char* name : {"cc1plus", "as", "specs"}) notes.snapshot.look_up(directory, name);
+    for (const std::string& directory : search.installation_directories) notes.snapshot.watch_listing(directory);
+  });
+}
 void record_host_compiler(const Session& session, const Step& step) {
   const HostCompiler compiler = identify_host_compiler(session, step);
-  if (is_script(compiler.programs[0])) throw Unguardable(compiler.programs[0] + " is a script");
+  if (compiler.is_wrapper) throw Unguardable(compiler.programs[0] + " is a wrapper around a compiler");
   for (const std::string& name : compiler.names) record_tool(session, name);
   // nvcc asks the compiler for its version before it has changed PATH.
   record_lookup(session, step.argv[0], session.call.surroundings.environment.get("PATH"));
 
-  const Words flags = search_flags(step);
+  std::set<Words> searches;  // as a rule, one
   for (const Step& other : session.plan.steps)
-    if ((other.kind == StepKind::Preprocess || other.kind == StepKind::Host) &&
-        search_flags(other) != flags)
-      throw Unguardable("the steps search for headers in different ways");
-  const Outcome answer = ask_host_compiler(session, flags, {"-v", "-E", "/dev/null"});
-  const auto search = parse_search_report(answer.said.err);
-  if (!answer.ok() || !search)
-    throw Unguardable("the host compiler does not say where it searches");
-
-  session.recorder.note([search = *search, arguments = compiler.arguments](Notes& notes) {
-    notes.includes.add_search_directories(search.include_directories);
-    notes.includes.add_flags(arguments);
-    for (const std::string& directory : search.program_directories)
-      for (const char* name : {"cc1plus", "as", "specs"}) notes.snapshot.look_up(directory, name);
-    for (const std::string& directory : search.installation_directories)
-      notes.snapshot.watch_listing(directory);
-  });
+    if (other.kind == StepKind::Preprocess || other.kind == StepKind::Host) searches.insert(search_flags(other));
+  for (const Words& flags : searches) record_search(session, flags);
+  session.recorder.note([arguments = compiler.arguments](Notes& notes) { notes.includes.add_flags(arguments); });
 }
 
 void record_flags(const Session& session, const Step& step) {
@@ -136,7 +134,7 @@ void record_step(const Session& session, const Step& step, const StepResult& res
 
 void record_result(const Session& session, const std::vector<StagedOutput>& outputs,
                    const Outcome& outcome) {
-  const PathMap& paths = session.surroundings.paths;
+  const PathMap& paths = session.call.surroundings.paths;  // a hit has no workspace
   session.recorder.note([&](Notes& notes) {
     for (const auto& [path, tool] : session.tools.known())
       notes.snapshot.watch(path, tool.stamp, tool.digest);

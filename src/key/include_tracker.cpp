@@ -50,7 +50,8 @@ void IncludeTracker::add_text(std::string_view text, const std::string& director
     if (header.quoted && !directory.empty()) snapshot_.look_up(directory, header.name);
   }
   // Any name at all may be looked for beside this file.
-  if (found.has_computed_include && !directory.empty()) add_search_directory(directory);
+  if (!found.computed_includes.empty() && !directory.empty()) add_search_directory(directory);
+include_macros_.insert(found.computed_includes.begin(), found.computed_includes.end());
   expansion_directories_.insert(expansion_directories_.end(), found.expansions.size(), directory);
   std::move(found.expansions.begin(), found.expansions.end(), std::back_inserter(expansions_));
   mentions_clock_macro_ = mentions_clock_macro_ || found.mentions_clock_macro;
@@ -65,6 +66,21 @@ void IncludeTracker::add_file(const std::string& path) {
   // The name by which a computed include found it.
   for (const std::string& prefix : prefixes_)
     if (std::string_view name = path; take(name, prefix)) add_name(std::string(name));
+}
+
+/// The path in a marker does not always show the name: gcc resolves links in system directories.
+void IncludeTracker::resolve_computed_includes() {
+  for (std::size_t known = 0; known != include_macros_.size();) {
+    known = include_macros_.size();
+    for (const Expansion& macro : expansions_) {
+      if (!include_macros_.contains(macro.name)) continue;
+      std::string_view body = macro.body;
+      if (const auto header = take_header_name(body))
+        add_name(header->name);
+      else if (!body.empty() && is_name_char(body[0]))
+        include_macros_.emplace(take_while(body, is_name_char));
+    }
+  }
 }
 
 void IncludeTracker::answer_questions() {
@@ -91,7 +107,10 @@ void IncludeTracker::add_output(std::string_view preprocessed, const std::string
     if (files_.insert(file).second) add_file(file);
   if (!source.empty()) snapshot_.watch_real_path(source);  // the module id is made from it
   add_text(generated, "");
-  if (files_.size() > known) answer_questions();
+  if (files_.size() > known) {
+  resolve_computed_includes();
+  answer_questions();
+}
   for (std::string& literal : find_clock_literals(preprocessed))
     expanded_clock_literals_.insert(std::move(literal));
 }

@@ -78,6 +78,7 @@ std::string SnapshotBuilder::read(const std::string& path) {
   const Fd file = open_for_reading(path);
   std::string text = read_all(file.get());
   watch(path, stamp_of(file.get()), digest_of(text));
+  if (contains(text, "once") && contains(text, "pragma")) read_once_.insert(path);
   return text;
 }
 
@@ -103,28 +104,36 @@ void SnapshotBuilder::watch_listing(const std::string& directory) {
   if (Directory* found = enter(directory)) found->watched.listing = digest_of_listing(directory);
 }
 
-/// The preprocessor skips, without a marker, a copy of a header that says `#pragma once`. So the
-/// content of a header that was not read matters if it equals that of one that was.
+/// The preprocessor skips, without a marker, another name for a header that it has read, and also
+/// a copy with the same mtime of one that says `#pragma once`. So a header that was not read
+/// matters if it equals one that was, and so do the mtimes of such copies.
 void SnapshotBuilder::watch_twins() {
-  std::multimap<std::uint64_t, Digest> by_size;
-  std::set<std::string> watched;
+  std::multimap<std::uint64_t, std::string> by_size;
+  std::set<std::string> real_paths;
   for (const auto& [path, directory] : directories_)
     for (const auto& [name, file] : directory.files) {
-      by_size.emplace(file.stamp.size, file.digest);
-      watched.insert(join_path(directory.watched.real_path, name));
+      by_size.emplace(file.stamp.size, join_path(path, name));
+      real_paths.insert(join_path(directory.watched.real_path, name));
     }
   for (const auto& [path, directory] : directories_)
     for (const auto& [name, stamp] : directory.lookups) {
       const auto [first, last] = by_size.equal_range(stamp.size);
       if (stamp.kind != FileKind::Regular || first == last ||
-          watched.contains(join_path(directory.watched.real_path, name)))
+          real_paths.contains(join_path(directory.watched.real_path, name)))
         continue;
       const std::string file = join_path(path, name);
       const Digest digest = digest_of_file(file);
-      require_settled(file, stamp_of(file));
-      if (std::any_of(first, last, [&](const auto& other) { return other.second == digest; }))
-        watch(file, stamp, digest);
+      if (std::none_of(first, last, [&](const auto& other) { return find(other.second)->digest == digest; }))
+        continue;
+      watch(file, stamp, digest);
+      by_size.emplace(stamp.size, file);
     }
+  for (const std::string& path : read_once_) {
+    WatchedFile& file = *find(path);
+    for (auto [other, last] = by_size.equal_range(file.stamp.size); other != last; ++other)
+      if (WatchedFile& twin = *find(other->second); twin.digest == file.digest && twin.stamp.inode != file.stamp.inode)
+        twin.mtime_matters = file.mtime_matters = true;
+  }
 }
 
 Snapshot SnapshotBuilder::finish(const PathMap& paths) {

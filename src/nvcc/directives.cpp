@@ -68,23 +68,28 @@ Expansion parse_define(std::string_view line) {
 }
 
 // `text` follows a `#`.
-void scan_directive(std::string_view text, Directives& found) {
+void scan_directive(std::string_view text, bool starts_line, Directives& found) {
   skip_blanks(text);
   const std::string_view name = take_while(text, is_name_char);
   skip_blanks(text);
   if (is_one_of(name, {"include", "include_next", "import"})) {
     if (auto header = take_header_name(text))
       found.includes.push_back(std::move(*header));
-    else if (!take_while(text, is_name_char).empty())
-      found.has_computed_include = true;
+    else if (const std::string_view macro = take_while(text, is_name_char); !macro.empty())
+      found.computed_includes.emplace_back(macro);
   } else if (name == "if" || name == "elif") {
     found.expansions.push_back({.body = rest_of_line(text)});
   } else if (name == "define") {
     Expansion macro = parse_define(rest_of_line(text));
     if (!macro.name.empty()) found.expansions.push_back(std::move(macro));
-  } else if (name == "embed" || (name == "pragma" && contains(rest_of_line(text), " dependency"))) {
+  } else if (starts_line && (name == "embed" || (name == "pragma" && contains(rest_of_line(text), " dependency")))) {
     found.reads_other_files = true;
   }
+}
+
+bool ends_in_line_start(std::string_view before) {
+  while (!before.empty() && is_blank(before.back())) before.remove_suffix(1);
+  return before.empty() || is_line_end(before.back()) || before.ends_with("*/") || before == "\xEF\xBB\xBF";
 }
 
 /// In a shape, `A` is a letter, `9` a digit, and `_` a digit or a blank.
@@ -115,7 +120,7 @@ Directives scan_directives(std::string_view source) {
   Directives found;
   for (const std::string_view start : {"#", "%:"})
     for (std::size_t at = 0; (at = text.find(start, at)) != std::string_view::npos; ++at)
-      scan_directive(text.substr(at + start.size()), found);
+      scan_directive(text.substr(at + start.size()), ends_in_line_start(text.substr(0, at)), found);
   found.reads_other_files = found.reads_other_files || contains(text, "__has_embed(");
   found.mentions_clock_macro =
       contains(text, "__DATE__") || contains(text, "__TIME__") || contains(text, "__TIMESTAMP__");

@@ -28,7 +28,7 @@ Words search_flags(const Step& step) {
     if (!is_value && is_one_of(flag, {"-D", "-U", "-include"}))
       ++i;
     else if (is_value || !(flag.starts_with("-D") || flag.starts_with("-U") ||
-                           flag.starts_with("-O") || flag.starts_with("-Wno-") || flag == "-w"))
+                           flag.starts_with("-O") || flag.starts_with("-Wno-") || flag.starts_with("-ftemplate-") || flag == "-w"))
       kept.push_back(flag);
   }
   return kept;
@@ -52,7 +52,9 @@ std::optional<SearchReport> parse_search_report(std::string_view report) {
     } else if (take(line, "ignoring nonexistent directory \"") ||
                take(line, "ignoring duplicate directory \"")) {
       search.include_directories.emplace_back(line.substr(0, line.rfind('"')));
-    } else if (take(line, "COMPILER_PATH=")) {
+    } else if (take(line, "Reading specs from ") || take(line, "Configuration file: ")) {
+search.settings_files.emplace_back(line);
+} else if (take(line, "COMPILER_PATH=")) {
       search.program_directories = split(line, ':');
     } else if (take(line, "Selected GCC installation: ")) {
       search.installation_directories.emplace_back(dir_name(line));
@@ -72,6 +74,12 @@ std::vector<Words> parse_driver_commands(std::string_view report) {
       commands.push_back(split_options_file(line));
   }
   return commands;
+}
+
+std::string_view driver_in_report(std::string_view report) {
+  while (!report.empty())
+    if (std::string_view line = take_line(report); take(line, "COLLECT_GCC=")) return line;
+  return {};
 }
 
 std::string directives_of(std::string_view source, const Words& generated) {

@@ -74,6 +74,19 @@ class Compile(Project):
         self.edit("k.cu", "first", "later")
         self.assertIn("later", self.check(args).stderr)
 
+    def test_warning_about_a_temporary_file(self) -> None:
+        self.write("k.cu", KERNEL)
+        self.assertIn("cudafe1.cpp", self.check_twice(f"-Xcompiler -Wpedantic {COMPILE}").stderr)
+
+    def test_old_object_goes_only_if_nvcc_removes_it(self) -> None:
+        for source, survives in (('asm("bogus");', False), ("int f( {", True),
+                                 ("int f(int unused) { return 0; }", True)):
+            self.write("k.cu", source)
+            for run in (self.plain, self.cached):
+                old = self.write("k.o", "old")
+                self.assertNotEqual(run(f"-Xcompiler -Werror,-Wextra {COMPILE}").status, 0)
+                self.assertEqual(old.exists(), survives, source)
+
     def test_line_tables_hold_todays_mtime(self) -> None:
         source = self.write("k.cu", KERNEL)
         self.check_twice(f"-lineinfo {COMPILE}", PWD="/stale")

@@ -95,6 +95,42 @@ class Instant(Project):
         self.edit("b.h", "1", "2")
         self.assert_follows(before)
 
+    def test_copy_that_pragma_once_skipped_is_touched(self) -> None:
+        self.write("k.cu", '#include "a.h"\n#include "b.h"\n' + KERNEL)
+        for name in ("a.h", "b.h"):
+            self.write(name, "#pragma once\nstruct Once {};\n")
+        self.warm()
+        (self.dir / "b.h").touch()
+        self.check(COMPILE, fails=True)
+
+    def test_link_behind_a_computed_include_moves(self) -> None:
+        self.write("k.cu", "#define NAME <configuration.h>\n#include NAME\n" + USES_V)
+        self.write("sys/1.h", "#define V 1\n")
+        self.write("sys/2.h", "#define V 2\n")
+        link, args = self.dir / "sys/configuration.h", f"-isystem {self.dir}/sys {COMPILE}"
+        link.symlink_to("1.h")
+        before = self.warm(args)
+        link.unlink()
+        link.symlink_to("2.h")
+        self.assert_follows(before, args)
+
+    def test_specs_are_edited(self) -> None:
+        self.write("k.cu", USES_V)
+        self.write("B/specs", "*cc1plus:\n-DV=1\n\n")
+        args = f"-Xcompiler -B{self.dir}/B/ --ftemplate-depth=99 {COMPILE}"
+        before = self.warm(args)
+        self.edit("B/specs", "=1", "=2")
+        self.assert_follows(before, args)
+
+    def test_program_that_wraps_the_host_compiler(self) -> None:
+        self.write("k.cu", USES_V)
+        self.write("wrap.c", "#include <stdlib.h>\n#include <unistd.h>\n"
+                   'int main(int n, char** v) { v[0] = getenv("REAL"); return execv(*v, v); }\n')
+        self.execute(["gcc", "wrap.c", "-o", "gcc"])
+        one, two = (str(self.write(f"gcc{v}", f'#!/bin/sh\nexec gcc -DV={v} "$@"\n')) for v in "12")
+        args = f"-ccbin {self.dir}/gcc {COMPILE}"
+        self.assert_follows(self.cached(args, REAL=one).files["k.o"], args, REAL=two)
+
     def test_profile_and_its_variables(self) -> None:
         self.write("k.cu", KERNEL)
         profile = self.own_toolkit() / "bin/nvcc.profile"

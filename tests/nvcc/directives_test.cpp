@@ -22,8 +22,9 @@ TEST_CASE("includes are found however they are written") {
       "\xEF\xBB\xBF#include <a.h>\r\n # /* c\n */ include_next\"b c.h\"\r#inc\\\r\nlude "
       "<c//d.h>\n%:import <e>\n");
   CHECK(found.includes == std::vector<HeaderName>{{"a.h"}, {"b c.h", true}, {"c//d.h"}, {"e"}});
-  CHECK_FALSE(found.has_computed_include);
-  CHECK(scan_directives("#include NAME\n").has_computed_include);
+  CHECK(found.computed_includes.empty());
+  CHECK(scan_directives("#include NAME\n").computed_includes == Words{"NAME"});
+  CHECK_FALSE(scan_directives("// see #embed\n").reads_other_files);
   CHECK(scan_directives("#embed \"f\"\n").reads_other_files);
 }
 

@@ -23,5 +23,7 @@ std::vector<StagedOutput> stage_outputs(Plan& plan, const std::string& workspace
 Words products_of(const Plan& plan, const std::string& workspace);
 
 void deliver(const StagedOutput& output);
+/// After the host step failed: removes the user's old object if the compiler removed ours.
+void mirror_removal(const StagedOutput& output);
 
 }  // namespace cachecc

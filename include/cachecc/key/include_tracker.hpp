@@ -31,6 +31,7 @@ class IncludeTracker {
   void add_name(const std::string& name);
   void add_search_directory(const std::string& directory);
   void answer_questions();
+void resolve_computed_includes();
 
   SnapshotBuilder& snapshot_;
   std::set<std::string> search_;
@@ -38,7 +39,8 @@ class IncludeTracker {
   std::set<std::string> file_directories_;
   std::unordered_set<std::string> files_;
   std::unordered_set<std::string> names_;
-  std::vector<Expansion> expansions_;
+  std::set<std::string> include_macros_;
+std::vector<Expansion> expansions_;
   Words expansion_directories_;
   std::set<std::string> written_clock_literals_;
   std::set<std::string> expanded_clock_literals_;

@@ -53,6 +53,7 @@ class SnapshotBuilder {
   std::map<std::string, Directory> directories_;
   std::set<std::string> missing_directories_;
   std::set<std::string> checked_links_;
+  std::set<std::string> read_once_;  // the files that may say `#pragma once`
 };
 
 }  // namespace cachecc

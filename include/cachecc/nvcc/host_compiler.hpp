@@ -16,7 +16,8 @@ Words search_flags(const Step& step);
 
 struct SearchReport {
   Words include_directories;       ///< Also those that are ignored for now, as missing or repeated.
-  Words program_directories;       ///< Where gcc looks for cc1plus and as, before PATH.
+  Words settings_files;  ///< gcc's specs, and clang's configuration files.
+Words program_directories;       ///< Where gcc looks for cc1plus and as, before PATH.
   Words installation_directories;  ///< From which clang takes the newest gcc's headers.
 };
 /// What a driver printed for `-v -E`.
@@ -24,6 +25,9 @@ std::optional<SearchReport> parse_search_report(std::string_view report);
 
 /// The commands that a driver printed for `-###`.
 std::vector<Words> parse_driver_commands(std::string_view report);
+
+/// The name under which gcc's real driver was called, from the same report.
+std::string_view driver_in_report(std::string_view report);
 
 /// The preprocessor directives of a generated file, without those that include `generated` files.
 /// Preprocessed in place of the megabytes around them, they reach the same headers.
