@@ -26,3 +26,10 @@ endforeach()
 add_executable(bench_floor bench/floor.cpp)
 target_link_libraries(bench_floor PRIVATE cachecc_base)
 cachecc_link_for_quick_start(bench_floor)
+
+foreach(source main templates)
+  add_test(NAME mutation_${source} COMMAND Python3::Interpreter -B
+    "${CMAKE_CURRENT_SOURCE_DIR}/mutation/mutate.py" $<TARGET_FILE:cachecc>
+    "${CMAKE_CURRENT_SOURCE_DIR}/mutation/sources/${source}.cu"
+    --flags=-Xcompiler=-D__COMMON_FUNCTIONS_H__ --edits 25)
+endforeach()

@@ -102,6 +102,10 @@ Source file_source(std::string path) {
   };
 }
 
+Source text_source(std::string_view text) {
+  return [text](const Sink& sink) { sink(text); };
+}
+
 Digest digest_of_file(const std::string& path) {
   Hasher hasher;
   file_source(path)([&](std::string_view chunk) { hasher.update(chunk); });

@@ -52,6 +52,11 @@ bool is_executable(const std::string& path) {
   return ::access(path.c_str(), X_OK) == 0 && is_file(path);
 }
 
+std::int64_t access_time_of(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? nanoseconds(status.st_atim) : 0;
+}
+
 std::int64_t file_clock_now() {
   timespec now{};
   ::clock_gettime(CLOCK_REALTIME_COARSE, &now);

@@ -2,6 +2,7 @@
 #include "cachecc/base/process.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -157,6 +158,14 @@ void print(const Diagnostics& said) {
       continue;
     }
   }
+}
+
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  ::mallopt(M_ARENA_MAX, 1);
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
 }
 
 unsigned available_cores() {

@@ -18,7 +18,31 @@ unsigned parse_jobs(Text value) {
   return static_cast<unsigned>(*jobs);
 }
 
+Reuse parse_reuse(Text value) {
+  if (value == "auto") return Reuse::Auto;
+  if (value == "always") return Reuse::Always;
+  if (is_one_of(lower_case(value), {"off", "0", "false", "no"})) return Reuse::Off;
+  throw std::invalid_argument("auto, off or always");
+}
+
+Words parse_roots(Text value) {
+  Words roots;
+  for (std::string root : split(value, ':')) {
+    if (root.empty()) continue;
+    while (root.ends_with('/')) root.pop_back();
+    if (!root.starts_with('/') || root.find_first_of("\"\\=\n") != std::string::npos)
+      throw std::invalid_argument(
+          "absolute paths other than /, without \", \\ or =, separated by :");
+    roots.push_back(root);
+  }
+  return roots;
+}
+
 constexpr std::array kSettings{
+    SettingInfo{"CACHECC_BASE_DIRS", "roots whose location must not matter, separated by :",
+                [](Settings& s, Text value) { s.base_dirs = parse_roots(value); }},
+    SettingInfo{"CACHECC_REUSE", "the device fingerprint and the host splice: auto, off or always",
+                [](Settings& s, Text value) { s.reuse = parse_reuse(value); }},
     SettingInfo{"CACHECC_JOBS", "steps of one compile to run at once: a number, or auto",
                 [](Settings& s, Text value) { s.jobs = parse_jobs(value); }},
     SettingInfo{"CACHECC_DIR", "where the store is (default: ~/.cache/cachecc)",

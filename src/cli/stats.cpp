@@ -31,6 +31,9 @@ Json statistics(const Counts& counts) {
       stats["steps"][std::string(name_of(kind))][result] =
           sum_of(counts, concat({"steps.", name_of(kind), "."}), concat({".", result}));
   stats["instant_hits"] = count_of(counts, "calls.instant");
+  stats["reuse"] = {{"probes", count_of(counts, "probes")},
+                    {"fingerprint_hits", count_of(counts, "reused.cicc")},
+                    {"splice_hits", count_of(counts, "reused.host")}};
   stats["seconds_saved"] = static_cast<double>(count_of(counts, "microseconds_saved")) / 1e6;
   stats["passthrough_reasons"] = Json::object();
   for (const auto& [name, count] : counts)

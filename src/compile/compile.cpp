@@ -25,7 +25,8 @@ void count_steps(Store& store, const Plan& plan, const StepResults& results, boo
   int misses = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!results[i] || !is_cacheable(plan.steps[i].kind)) continue;
-    const bool hit = results[i]->hit;
+    const bool hit = results[i]->hit || results[i]->reused;
+    if (results[i]->reused) store.count(concat({"reused.", name_of(plan.steps[i].kind)}));
     store.count(concat({"steps.", counter_of(plan.steps[i]), hit ? ".hit" : ".miss"}));
     if (hit) count_saved(store, results[i]->outcome.seconds);
     ++(hit ? hits : misses);
@@ -48,6 +49,7 @@ std::optional<Outcome> compile_from_record(const Call& call, Store& store) {
 
 Outcome compile_by_steps(const Call& call, Store& store, ToolDigests& tools) {
   if (!store.prepare()) throw Unsupported(Reason::StoreUnusable, store.layout().root());
+  keep_freed_memory();
   const TemporaryDirectory workspace(temporary_root(call.surroundings));
   const std::int64_t planned = file_clock_now();
   Plan plan = obtain_plan(call, workspace.path());

@@ -1,9 +1,11 @@
 #include "cachecc/compile/device_steps.hpp"
 
+#include "cachecc/compile/device_reuse.hpp"
 #include "cachecc/key/conditions.hpp"
 #include "cachecc/key/step_key.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
 #include "cachecc/nvcc/module_id.hpp"
+#include "cachecc/nvcc/probe.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/words.hpp"
 
@@ -25,9 +27,8 @@ Outcome replace_module_id(const Session& session, const Step& step, Outcome outc
       return outcome;
     }
   }
-  const bool writes_text = !has(step.argv, "-lto") && !has(step.argv, "-olto") &&
-                           !has(step.argv, "--emit-optix-ir") && !has(step.argv, "-g");
-  if (step.kind == StepKind::Cicc && writes_text && !printed &&
+
+  if (step.kind == StepKind::Cicc && !has_opaque_output(step) && !printed &&
       !contains(read_file(step.outputs[0]), old_id))
     return outcome;  // only the stub can hold it, and without cudafe++ nothing reads the stub
   Words argv = step.argv;
@@ -44,17 +45,19 @@ void stabilise_module_id(const Session& session, const Step& step, const Digest&
           : std::string(find_volatile_module_id(read_file(step.outputs[0]), source));
   if (!is_volatile_module_id(id, source)) return;
   result.outcome = replace_module_id(session, step, result.outcome, id, stable_module_id(id, seed));
-  result.conditions.emplace_back(condition::kSeed);
+  result.conditions.emplace_back(condition::kDetail);
 }
 
 /// The source files that the tool opened by itself, behind its input's back.
-void add_source_conditions(const Step& step, const PathMap& paths, Words& conditions) {
+void add_source_conditions(const Step& step, const Command& command, const PathMap& paths,
+                           Words& conditions) {
   if (step.kind == StepKind::Cicc && has(step.argv, "-show-src"))
     for (const std::string& file : files_named(read_file(step.inputs[0])))
       conditions.push_back(concat({condition::kTextOf, paths.hide(file)}));
   if (step.kind == StepKind::Ptxas)
     read_lines(step.inputs[0], [&](std::string_view line) {
-      if (const auto file = file_in_ptx_line(line))
+      if (const auto file = file_in_ptx_line(line);
+          file && (command.directory.empty() || file->starts_with('/')))
         conditions.push_back(concat({condition::kMtimeOf, paths.hide(*file)}));
     });
 }
@@ -63,21 +66,37 @@ void add_source_conditions(const Step& step, const PathMap& paths, Words& condit
 
 StepResult run_device_step(const Session& session, const Step& step) {
   const Surroundings& surroundings = session.surroundings;
-  const Command command = session.command(step.argv);
+  Command command = session.command(step.argv);
   const NamedFiles named(step);
   const Digest tool = session.tools.of_tool(command.argv[0]);
   Action action{device_step_key(step, tool, named, surroundings), step.outputs,
                 paths_of(step, surroundings.paths)};
   if (step.makes_module_id())
-    action.seed = module_id_seed(session.plan, step, session.outputs, surroundings);
+    action.detail = module_id_seed(session.plan, step, session.outputs, surroundings);
+  else if (step.kind == StepKind::Cicc)
+    action.detail = digest_of(is_read(session.plan, step.outputs.back()) ? "stub is read" : "");
+  const bool relocates = !surroundings.roots.empty();
+  // Where it cannot find the sources by their relative names, and so records no checkout's mtimes.
+  if (relocates && step.kind == StepKind::Ptxas && named.existing().empty() &&
+      command.argv[0].starts_with('/'))
+    command.directory = session.workspace;
 
-  return run_cached(session, action, [&] {
+  const auto run_tool = [&] {
     StepResult result{run(command)};
     if (!result.outcome.ok()) return result;
-    if (step.makes_module_id()) stabilise_module_id(session, step, action.seed, result);
-    add_source_conditions(step, surroundings.paths, result.conditions);
+    if (step.makes_module_id()) stabilise_module_id(session, step, action.detail, result);
+    result.opaque = step.kind == StepKind::Cicc && has_opaque_output(step);
+    if (relocates && step.kind == StepKind::Cicc && records_positions(step) && !result.opaque)
+      surroundings.roots.rewrite_ptx(step.outputs[0]);
+    add_source_conditions(step, command, surroundings.paths, result.conditions);
     result.storable = named.unchanged();
     return result;
+  };
+  return run_cached(session, action, [&] {
+    if (step.kind == StepKind::Cicc && session.reuses() && can_be_probed(step) &&
+        named.existing().empty())
+      return reuse_or_run_cicc(session, step, cicc_flags_key(step, tool, surroundings), run_tool);
+    return run_tool();
   });
 }
 

@@ -2,30 +2,16 @@
 
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/path.hpp"
-#include "cachecc/key/conditions.hpp"
+#include "cachecc/compile/host_splice.hpp"
 #include "cachecc/key/step_key.hpp"
 #include "cachecc/nvcc/host_compiler.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
+#include "cachecc/nvcc/splice.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 
 namespace cachecc {
 namespace {
-
-/// The three generated files that the host compiler reads.
-struct HostSources {
-  std::string main;
-  std::string stub;
-  std::string fatbin_frame;  ///< All of the fatbin's C file but the bytes, which can be many.
-};
-
-HostSources read_sources(const Step& step) {
-  HostSources sources{read_file(step.inputs[0]), read_file(step.inputs[1]), ""};
-  read_lines(step.inputs[2], [&](std::string_view line) {
-    if (!line.starts_with("\".quad ")) sources.fatbin_frame.append(line).append("\n");
-  });
-  return sources;
-}
 
 /// The text and the macros of the headers that the generated files include.
 std::string preprocess_headers(const Session& session, const Step& step,
@@ -45,11 +31,11 @@ std::string preprocess_headers(const Session& session, const Step& step,
   return replace_all(outcome.said.out, path, "headers");
 }
 
-bool records_directory(const HostCompiler& compiler) {
+bool has_flag(const HostCompiler& compiler, std::initializer_list<std::string_view> prefixes) {
   return std::any_of(compiler.arguments.begin(), compiler.arguments.end(),
-                     [](std::string_view word) {
-                       return word.starts_with("-g") || word.starts_with("-flto") ||
-                              word.starts_with("-debug-info-kind");
+                     [&](std::string_view word) {
+                       return std::any_of(prefixes.begin(), prefixes.end(),
+                                          [&](auto prefix) { return word.starts_with(prefix); });
                      });
 }
 
@@ -66,9 +52,9 @@ Key key_of_tool(const Session& session, const Step& step, const HostCompiler& co
   key.add("resolved flags", paths.hide(compiler.arguments));
   key.add_variables(variables_read_by(StepKind::Host), surroundings.environment);
   named.add_to(key, paths);
-  key.add("headers", paths.hide_in_markers(headers));
+  key.add("headers", paths.digest_of_source(headers));
   key.add("name", base_name(step.inputs[0]));
-  if (records_directory(compiler)) surroundings.add_directory_to(key);
+  if (has_flag(compiler, {"-g", "-flto", "-debug-info-kind"})) surroundings.add_directory_to(key);
   return key;
 }
 
@@ -87,14 +73,17 @@ void check_for_side_outputs(const Session& session, const Step& step) {
   }
 }
 
-/// gcc quotes the line of a warning from the original file, comments and all.
-Words quoted_files(const HostSources& sources, const Diagnostics& said, const PathMap& paths) {
-  Words conditions;
-  if (said.empty()) return conditions;
-  for (const std::string& file : files_named(sources.main))
-    if (contains(said.err, file))
-      conditions.push_back(concat({condition::kTextOf, paths.hide(file)}));
-  return conditions;
+/// So that mirror_removal() can tell whether a failure removes an old object.
+void plant_old_object(const Step& step) { write_file(step.outputs[0], "old"); }
+
+StepResult compile_whole(const Session& session, const Step& step, const HostSources& sources) {
+  Words argv = step.argv;
+  // Debug information then names the generated files as under --keep.
+  argv.push_back(concat({"-fdebug-prefix-map=", session.workspace, "/="}));
+  plant_old_object(step);
+  StepResult result{run(session.command(argv))};
+  result.conditions = sources.quoted_files(result.outcome.said, session.surroundings.paths);
+  return result;
 }
 
 }  // namespace
@@ -102,35 +91,39 @@ Words quoted_files(const HostSources& sources, const Diagnostics& said, const Pa
 StepResult run_host_step(const Session& session, const Step& step, const HostCompiler& compiler) {
   const PathMap& paths = session.surroundings.paths;
   const NamedFiles named(step);
-  const HostSources sources = read_sources(step);
-  const auto compile = [&] {
-    write_file(step.outputs[0], "old");  // to see whether a failure removes an old object
-    Words argv = step.argv;
-    // Debug information then names the generated files as under --keep.
-    argv.push_back(concat({"-fdebug-prefix-map=", session.workspace, "/="}));
-    StepResult result{run(session.command(argv))};
-    if (!result.outcome.ok()) return result;
-    check_for_side_outputs(session, step);
-    result.conditions = quoted_files(sources, result.outcome.said, paths);
-    result.storable = named.unchanged();
-    return result;
-  };
+  const HostSources sources = HostSources::read(step);
   if (makes_assembler_read_files(sources.main)) {
-    StepResult result = compile();
+    StepResult result = compile_whole(session, step, sources);
+    check_for_side_outputs(session, step);
     result.storable = false;
     return result;
   }
 
   const std::string headers = preprocess_headers(session, step, sources);
-  Key key = key_of_tool(session, step, compiler, named, headers);
-  key.add("source", paths.hide_in_markers(sources.main));
-  key.add("stub", paths.hide_in_markers(sources.stub));
+  const Key tool_key = key_of_tool(session, step, compiler, named, headers);
+  // The compiler reads these files again, and must find what is in the key.
+  const auto is_current = [&, files = files_included(headers)] {
+    return named.unchanged() &&
+           std::all_of(files.begin(), files.end(), [&](const std::string& file) {
+             return settled_before(stamp_of(file), session.started);
+           });
+  };
+  // -m64: the splice is proven on x86-64 only.
+  const bool splices = session.reuses() && compiler.is_gcc && has(step.argv, "-m64") &&
+                       flags_allow_splice(compiler.arguments);
+
+  Key key = tool_key;
+  key.add("source", paths.digest_of_source(sources.main));
+  key.add("stub", paths.digest_of_source(sources.stub));
   key.add("fatbin", digest_of_file(step.inputs[2]));
   return run_cached(session, {key, step.outputs, paths}, [&] {
-    StepResult result = compile();
-    // The compiler read the headers again, and must have found what is in the key.
-    for (const std::string& header : files_included(headers))
-      result.storable = result.storable && settled_before(stamp_of(header), session.started);
+    plant_old_object(step);
+    auto spliced =
+        splices ? splice_host_object(session, step, sources, tool_key, is_current) : std::nullopt;
+    StepResult result = spliced ? std::move(*spliced) : compile_whole(session, step, sources);
+    check_for_side_outputs(session, step);
+    result.storable = is_current();
+    result.opaque = has_flag(compiler, {"-flto", "-gz", "--compress-debug-sections"});
     return result;
   });
 }

@@ -26,9 +26,8 @@ std::vector<StagedOutput> stage_outputs(Plan& plan, const std::string& workspace
     for (const std::string& path : Words(plan.steps[i].outputs)) {
       if (is_within(path, workspace)) continue;
       check_destination(path);
-      for (const Step& step : plan.steps)
-        if (has(step.inputs, path))
-          throw Unsupported(Reason::UnknownPlan, path + " is both an input and an output");
+      if (is_read(plan, path))
+        throw Unsupported(Reason::UnknownPlan, path + " is both an input and an output");
       // A directory each, because a cubin can hold the base name of its file.
       const std::string directory = join_path(workspace, "out" + std::to_string(outputs.size()));
       if (!make_directories(directory, 0700)) throw_errno("make", directory);

@@ -42,7 +42,7 @@ Call make_call(const Settings& settings, std::string nvcc, const Words& argument
   for (const std::string& name : variables_with_side_outputs())
     if (environment.find(name)) throw Unsupported(Reason::SideOutput, name + " is set");
   return {settings, std::move(nvcc), parse_arguments(arguments, environment, read_options_file),
-          Surroundings::current(environment)};
+          Surroundings::current(environment, settings.base_dirs)};
 }
 
 Plan obtain_plan(const Call& call, const std::string& workspace) {
@@ -71,6 +71,7 @@ Plan obtain_plan(const Call& call, const std::string& workspace) {
       throw Unsupported(Reason::UnsupportedOption, step.inputs[0] + " is not an ordinary file");
     if (step.kind != StepKind::Link && !step.argv.empty()) NamedFiles{step};
   }
+  call.surroundings.roots.rewrite(plan, call.surroundings.directory);
   return plan;
 }
 

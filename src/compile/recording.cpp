@@ -60,27 +60,32 @@ void record_nvcc(const Session& session) {
 void record_search(const Session& session, const Words& flags) {
   const Outcome answer = ask_host_compiler(session, flags, {"-v", "-E", "/dev/null"});
   const auto search = parse_search_report(answer.said.err);
-  if (!answer.ok() || !search) throw Unguardable("the host compiler does not say where it searches");
+  if (!answer.ok() || !search)
+    throw Unguardable("the host compiler does not say where it searches");
   session.recorder.note([search = *search](Notes& notes) {
     notes.includes.add_search_directories(search.include_directories);
     for (const std::string& file : search.settings_files) notes.snapshot.watch_if_present(file);
     for (const std::string& directory : search.program_directories)
       for (const char* name : {"cc1plus", "as", "specs"}) notes.snapshot.look_up(directory, name);
-    for (const std::string& directory : search.installation_directories) notes.snapshot.watch_listing(directory);
+    for (const std::string& directory : search.installation_directories)
+      notes.snapshot.watch_listing(directory);
   });
 }
 void record_host_compiler(const Session& session, const Step& step) {
   const HostCompiler compiler = identify_host_compiler(session, step);
-  if (compiler.is_wrapper) throw Unguardable(compiler.programs[0] + " is a wrapper around a compiler");
+  if (compiler.is_wrapper)
+    throw Unguardable(compiler.programs[0] + " is a wrapper around a compiler");
   for (const std::string& name : compiler.names) record_tool(session, name);
   // nvcc asks the compiler for its version before it has changed PATH.
   record_lookup(session, step.argv[0], session.call.surroundings.environment.get("PATH"));
 
   std::set<Words> searches;  // as a rule, one
   for (const Step& other : session.plan.steps)
-    if (other.kind == StepKind::Preprocess || other.kind == StepKind::Host) searches.insert(search_flags(other));
+    if (other.kind == StepKind::Preprocess || other.kind == StepKind::Host)
+      searches.insert(search_flags(other));
   for (const Words& flags : searches) record_search(session, flags);
-  session.recorder.note([arguments = compiler.arguments](Notes& notes) { notes.includes.add_flags(arguments); });
+  session.recorder.note(
+      [arguments = compiler.arguments](Notes& notes) { notes.includes.add_flags(arguments); });
 }
 
 void record_flags(const Session& session, const Step& step) {
@@ -93,6 +98,24 @@ void record_flags(const Session& session, const Step& step) {
     for (const std::string& file : files) notes.snapshot.watch_if_present(file);
     if (step.kind == StepKind::Preprocess) notes.includes.add_flags(step.argv);
   });
+}
+
+void record_output(const Session& session, const StagedOutput& output, CompileRecord& record) {
+  const Surroundings& surroundings = session.call.surroundings;
+  if (!is_output_of(session.call.arguments, output.destination))
+    throw Unguardable("the arguments do not name " + output.destination);
+  record.destinations.push_back(surroundings.paths.hide(output.destination));
+  std::optional<Digest> blob;
+  if (session.plan.steps[output.step].kind == StepKind::Depfile && !surroundings.roots.empty()) {
+    const std::string text = surroundings.paths.hide_in_depfile(read_file(output.staged));
+    if (surroundings.roots.show_in(text_source(text))) record.needs_same_roots = true;
+    record.depfiles.push_back(record.destinations.back());
+    blob = session.store.put_blob(text, record.result.seconds);
+  } else {
+    blob = session.store.put_blob_from(output.staged, record.result.seconds);
+  }
+  if (!blob) throw Unguardable("the store did not take " + output.destination);
+  record.result.outputs.push_back(*blob);
 }
 
 }  // namespace
@@ -122,6 +145,7 @@ void record_step(const Session& session, const Step& step, const StepResult& res
       notes.includes.add_output(read_file(step.outputs[0]), step.inputs[0]);
     if (is_cacheable(step.kind)) notes.record.steps.push_back(counter_of(step));
     for (std::string_view name : conditions) {
+      if (name == condition::kRoots) notes.record.needs_same_roots = true;
       const bool mtime = take(name, condition::kMtimeOf);
       if (!mtime && !take(name, condition::kTextOf)) continue;
       const std::string path = session.surroundings.paths.reveal(name);
@@ -140,15 +164,10 @@ void record_result(const Session& session, const std::vector<StagedOutput>& outp
       notes.snapshot.watch(path, tool.stamp, tool.digest);
     CompileRecord& record = notes.record;
     record.result = {.said = paths.hide(outcome.said), .seconds = outcome.seconds};
+    for (const StagedOutput& output : outputs) record_output(session, output, record);
+    for (const std::string& name : notes.includes.names())
+      if (session.surroundings.roots.holds(name)) record.needs_same_roots = true;
     record.values = values_for(record, session.call.surroundings);
-    for (const StagedOutput& output : outputs) {
-      if (!is_output_of(session.call.arguments, output.destination))
-        throw Unguardable("the arguments do not name " + output.destination);
-      const auto blob = session.store.put_blob_from(output.staged, outcome.seconds);
-      if (!blob) throw Unguardable("the store did not take " + output.destination);
-      record.destinations.push_back(paths.hide(output.destination));
-      record.result.outputs.push_back(*blob);
-    }
   });
   if (const auto record = session.recorder.finish(paths))
     save_whole_compile(session.call, session.store, *record);

@@ -56,8 +56,12 @@ void log_step(const Step& step, const StepResult& result) {
   if (result.outcome.signal != 0)
     log_notice(concat({::strsignal(result.outcome.signal), ": ", describe_argv(step.argv)}));
   else if (!step.argv.empty())
-    log_detail(concat({name_of(step.kind), result.hit ? " hit" : " ran", ", ",
-                       std::to_string(result.outcome.seconds), " s: ", describe_argv(step.argv)}));
+    log_detail(
+        concat({name_of(step.kind),
+                result.hit      ? " hit"
+                : result.reused ? " reused"
+                                : " ran",
+                ", ", std::to_string(result.outcome.seconds), " s: ", describe_argv(step.argv)}));
 }
 
 }  // namespace

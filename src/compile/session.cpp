@@ -1,9 +1,15 @@
 #include "cachecc/compile/session.hpp"
 
 #include "cachecc/base/path.hpp"
+#include "cachecc/nvcc/probe.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 
 namespace cachecc {
+
+bool Session::reuses() const {
+  return call.settings.reuse == Reuse::Always ||
+         (call.settings.reuse == Reuse::Auto && has_proven_toolkit(plan));
+}
 
 std::string Session::find_tool(std::string_view name) const {
   std::string path = find_program(name, surroundings.environment.get("PATH"));

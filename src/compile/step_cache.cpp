@@ -9,7 +9,7 @@ namespace cachecc {
 namespace {
 
 condition::Facts facts_of(const Session& session, const Action& action) {
-  return {session.surroundings, action.seed, session.started};
+  return {session.surroundings, action.detail, session.started};
 }
 
 std::optional<ActionRecord> load(Store& store, const Digest& key) {
@@ -30,7 +30,22 @@ bool restore(Store& store, const Digest& blob, const std::string& path, const Pa
   return whole;
 }
 
-void save(const Session& session, const Action& action, const StepResult& result) {
+bool depends_on_roots(const Session& session, const Action& action, const StepResult& result) {
+  const BaseDirectories& roots = session.surroundings.roots;
+  if (roots.empty() || !result.outcome.ok()) return false;
+  const Diagnostics said = action.paths.hide(result.outcome.said);
+  return result.opaque || roots.show_in(text_source(said.out + said.err)) ||
+         std::any_of(action.outputs.begin(), action.outputs.end(), [&](const std::string& path) {
+           return has_line_markers(path)
+                      ? roots.show_in(text_source(action.paths.hide_in_markers(read_file(path))))
+                      : roots.show_in(file_source(path));
+         });
+}
+
+}  // namespace
+
+void save_result(const Session& session, const Action& action, const StepResult& result) {
+  if (!result.outcome.ok() || !result.storable) return;
   Store& store = session.store;
   const double seconds = result.outcome.seconds;
   Words conditions = result.conditions;
@@ -54,8 +69,6 @@ void save(const Session& session, const Action& action, const StepResult& result
     store.put({EntryKind::Action, key}, encode({.conditions = conditions}), seconds);
 }
 
-}  // namespace
-
 std::optional<StepResult> find_result(const Session& session, const Action& action) {
   const Digest key = action.key.digest();
   auto record = load(session.store, key);
@@ -75,11 +88,6 @@ std::optional<StepResult> find_result(const Session& session, const Action& acti
       {.said = action.paths.reveal(record->said), .seconds = record->seconds}, true, conditions};
 }
 
-void save_result(const Session& session, const Action& action, const StepResult& result) {
-  if (result.outcome.ok() && result.storable)
-    session.background.post([&session, action, result] { save(session, action, result); });
-}
-
 StepResult run_cached(const Session& session, const Action& action,
                       const std::function<StepResult()>& produce) {
   if (auto found = find_result(session, action)) return *found;
@@ -87,7 +95,8 @@ StepResult run_cached(const Session& session, const Action& action,
   for (const std::string& path : action.outputs)
     if (result.outcome.ok() && !is_file(path))
       throw Unsupported(Reason::UnknownPlan, "a step did not write " + path);
-  save_result(session, action, result);
+  if (depends_on_roots(session, action, result)) result.conditions.emplace_back(condition::kRoots);
+  session.background.post([&session, action, result] { save_result(session, action, result); });
   return result;
 }
 

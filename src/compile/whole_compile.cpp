@@ -21,8 +21,10 @@ struct Names {
 };
 
 Names names_of(const Call& call) {
-  const Digest key = compile_key(call.nvcc, call.arguments, call.surroundings).digest();
-  return {{EntryKind::Records, key}, {EntryKind::Memo, key}};
+  Key key = compile_key(call.nvcc, call.arguments, call.surroundings);
+  const EntryName list{EntryKind::Records, key.digest()};
+  // Each checkout has its own stamps.
+  return {list, {EntryKind::Memo, key.add("roots", call.surroundings.roots.digest()).digest()}};
 }
 
 Words read_list(Store& store, const EntryName& name) {
@@ -86,9 +88,14 @@ class Server {
       if (!is_output_of(call_.arguments, path)) return false;
       check_destination(path);
       const AtomicFile& file = files.emplace_back(path);
-      if (!store_.get({EntryKind::Blob, record.result.outputs[i]},
-                      [&](std::string_view data) { file.write(data); }))
+      const EntryName blob{EntryKind::Blob, record.result.outputs[i]};
+      if (has(record.depfiles, record.destinations[i])) {
+        const auto text = store_.get(blob);
+        if (!text) return false;
+        file.write(paths.reveal_in_depfile(*text));
+      } else if (!store_.get(blob, [&](std::string_view data) { file.write(data); })) {
         return false;
+      }
     }
     for (AtomicFile& file : files) file.commit();
     return true;

@@ -1,6 +1,7 @@
 #include "cachecc/key/compile_record.hpp"
 
 #include "cachecc/nvcc/tools.hpp"
+#include "cachecc/nvcc/words.hpp"
 
 namespace cachecc {
 
@@ -9,9 +10,9 @@ std::string encode(const CompileRecord& record) {
   out.number(record.lookups.size());
   for (const ToolLookup& lookup : record.lookups)
     out.text(lookup.name).text(lookup.searched_first).text(lookup.found);
-  out.words(record.variables).digest(record.values);
+  out.words(record.variables).number(record.needs_same_roots).digest(record.values);
   record.snapshot.write(out);
-  out.words(record.destinations).words(record.steps);
+  out.words(record.destinations).words(record.depfiles).words(record.steps);
   record.result.write(out);
   return out.bytes();
 }
@@ -23,10 +24,12 @@ std::optional<CompileRecord> decode_compile_record(std::string_view bytes) {
     record.lookups.push_back(
         {std::string(in.text()), std::string(in.text()), std::string(in.text())});
   record.variables = in.words();
+  record.needs_same_roots = in.number() != 0;
   record.values = in.digest();
   record.snapshot = Snapshot::read(in);
   record.destinations = in.words();
 
+  record.depfiles = in.words();
   record.steps = in.words();
   record.result = ActionRecord::read(in);
   if (!in.finished() || record.destinations.size() != record.result.outputs.size())
@@ -37,15 +40,25 @@ std::optional<CompileRecord> decode_compile_record(std::string_view bytes) {
 Key compile_key(const std::string& nvcc, const Arguments& arguments,
                 const Surroundings& surroundings) {
   Key key("compile");
-  key.add("nvcc", nvcc).add("arguments", arguments.words);
-  key.add("variable NVCC_PREPEND_FLAGS", arguments.prepend_flags);
-  key.add("variable NVCC_APPEND_FLAGS", arguments.append_flags);
-  for (const OptionsFile& file : arguments.options_files)
-    key.add("options file " + file.path, file.text);
+  const PathMap& paths = surroundings.paths;
+  key.add("nvcc", paths.hide(nvcc)).add("arguments", paths.hide_in_arguments(arguments.words));
+  key.add("variable NVCC_PREPEND_FLAGS",
+          paths.hide_in_arguments(split(arguments.prepend_flags, ' ')));
+  key.add("variable NVCC_APPEND_FLAGS",
+          paths.hide_in_arguments(split(arguments.append_flags, ' ')));
+  for (const OptionsFile& file : arguments.options_files) {
+    const bool as_is = surroundings.roots.empty();
+    key.add("options file " + paths.hide(file.path),
+            as_is ? Words{file.text} : paths.hide_in_arguments(split_flags_variable(file.text)));
+  }
   surroundings.add_directory_to(key);
+  key.add("base directories", surroundings.roots.labels());
   key.add_variables(variables_read_by_nvcc(), surroundings.environment);
+  for (const std::string& name : variables_read_by(StepKind::Preprocess))
+    if (const auto value = surroundings.environment.find(name))
+      key.add("variable " + name, paths.hide(*value));
   // cudafe++ reads none that cicc does not.
-  for (const StepKind kind : {StepKind::Preprocess, StepKind::Cicc, StepKind::Host})
+  for (const StepKind kind : {StepKind::Cicc, StepKind::Host})
     key.add_variables(variables_read_by(kind), surroundings.environment);
   return key;
 }
@@ -53,6 +66,7 @@ Key compile_key(const std::string& nvcc, const Arguments& arguments,
 Digest values_for(const CompileRecord& record, const Surroundings& surroundings) {
   Key key("values");
   key.add_variables(record.variables, surroundings.environment);
+  if (record.needs_same_roots) key.add("roots", surroundings.roots.digest());
   if (!record.result.said.empty()) key.add("style", surroundings.style());
   return key.digest();
 }

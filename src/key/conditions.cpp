@@ -8,7 +8,8 @@ namespace {
 
 std::optional<Digest> value_of(std::string_view name, const Facts& facts) {
   if (name == kStyle) return facts.surroundings.style();
-  if (name == kSeed) return facts.seed;
+  if (name == kDetail) return facts.detail;
+  if (name == kRoots) return facts.surroundings.roots.digest();
   const bool text = take(name, kTextOf);
   if (!text && !take(name, kMtimeOf)) return std::nullopt;
 

@@ -1,5 +1,6 @@
 #include "cachecc/key/path_map.hpp"
 
+#include "cachecc/base/log.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
 
 namespace cachecc {
@@ -50,10 +51,50 @@ Words PathMap::hide(const Words& words) const {
   return hidden;
 }
 
-std::string PathMap::hide_in_markers(std::string_view text) const {
-  const auto occurs = [&](const Pair& pair) { return contains(text, pair.path); };
-  if (std::none_of(pairs_.begin(), pairs_.end(), occurs)) return std::string(text);
+bool PathMap::occurs_in(std::string_view text) const {
+  return std::any_of(pairs_.begin(), pairs_.end(), [&](const Pair& pair) {
+    // Megabytes are searched, so not for a file whose directory is searched for anyway.
+    const auto covers = [&](const Pair& other) {
+      return other.path.size() < pair.path.size() && pair.path.starts_with(other.path);
+    };
+    return std::none_of(pairs_.begin(), pairs_.end(), covers) && contains(text, pair.path);
+  });
+}
+
+std::string PathMap::hide_in_markers(std::string text) const {
+  if (!occurs_in(text)) return text;
   return rewrite_line_markers(text, [&](std::string_view line) { return hide(line); });
+}
+
+Digest PathMap::digest_of_source(std::string_view text) const {
+  return occurs_in(text) ? digest_of(hide_in_markers(std::string(text))) : digest_of(text);
+}
+
+PathMap PathMap::with_escaped_blanks() const {
+  PathMap escaped = *this;
+  for (Pair& pair : escaped.pairs_) pair.path = replace_all(pair.path, " ", "\\ ");
+  return escaped;
+}
+
+std::string PathMap::hide_in_depfile(std::string_view text) const {
+  const std::size_t colon = std::min(text.find(" : "), text.size());
+  return hide(text.substr(0, colon)) + with_escaped_blanks().hide(text.substr(colon));
+}
+
+std::string PathMap::reveal_in_depfile(std::string_view text) const {
+  const std::size_t colon = std::min(text.find(" : "), text.size());
+  return reveal(text.substr(0, colon)) + with_escaped_blanks().reveal(text.substr(colon));
+}
+
+Words PathMap::hide_in_arguments(const Words& words) const {
+  if (pairs_.empty()) return words;
+  Words hidden;
+  std::string_view previous;
+  for (const std::string& word : words) {
+    hidden.push_back(without_secrets(word, previous) == word ? hide(word) : word);
+    previous = word;
+  }
+  return hidden;
 }
 
 std::string PathMap::reveal(std::string_view text) const {

@@ -2,13 +2,13 @@
 
 #include "cachecc/base/file.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/nvcc/probe.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/words.hpp"
 
 namespace cachecc {
-namespace {
-
-Words user_macros(const Words& argv) {
+Words user_macros(const Step& preprocess) {
+  const Words& argv = preprocess.argv;
   Words macros;
   for (std::size_t i = 0; i < argv.size(); ++i) {
     const std::string word = argv[i] + (argv[i] == "-D" && i + 1 < argv.size() ? argv[i + 1] : "");
@@ -17,7 +17,18 @@ Words user_macros(const Words& argv) {
   return macros;
 }
 
-}  // namespace
+bool has_opaque_output(const Step& cicc) {
+  return std::any_of(cicc.argv.begin(), cicc.argv.end(), [](std::string_view word) {
+    return is_one_of(word, {"-g", "-lto", "-olto", "--emit-optix-ir"});
+  });
+}
+
+Key cicc_flags_key(const Step& cicc, const Digest& tool, const Surroundings& surroundings) {
+  Key key("fingerprint");
+  key.add("tool", tool).add("flags", surroundings.paths.hide(flags_without_paths(cicc)));
+  key.add("relative paths", surroundings.roots.empty() || !records_positions(cicc) ? "no" : "yes");
+  return key.add_variables(variables_read_by(StepKind::Cicc), surroundings.environment);
+}
 
 PathMap paths_of(const Step& step, PathMap paths) {
   const auto add = [&](const Words& files, const std::string& role) {
@@ -48,13 +59,14 @@ Key device_step_key(const Step& step, const Digest& tool, const NamedFiles& name
   key.add_variables(variables_read_by(step.kind), surroundings.environment);
   named.add_to(key, paths);
   for (const std::string& input : step.inputs)
-    key.add("input", has_line_markers(input) ? digest_of(paths.hide_in_markers(read_file(input)))
+    key.add("input", has_line_markers(input) ? paths.digest_of_source(read_file(input))
                                              : digest_of_file(input));
 
   const Words& flags = named.all_flags();
-  if (step.kind == StepKind::Cicc && (records_positions(step) || has(flags, "-olto") ||
-                                      has(flags, "-lto") || has(flags, "--emit-optix-ir")))
+  if (step.kind == StepKind::Cicc && (records_positions(step) || has_opaque_output(step)))
     surroundings.add_directory_to(key);
+  // Line tables are then made relative.
+  if (!surroundings.roots.empty()) key.add("base directories", "yes");
   // A cubin for the debugger holds ptxas's command line.
   if (step.kind == StepKind::Ptxas && (has(flags, "-g") || has(flags, "--device-debug")))
     key.add("names", concat({base_name(step.inputs[0]), "/", base_name(step.outputs[0])}));
@@ -70,7 +82,11 @@ Digest module_id_seed(const Plan& plan, const Step& step, const Words& outputs,
   seed.add("file", base_name(value_after(step.argv, "--module_id_file_name")));
   for (const std::string& output : outputs)
     seed.add("output", paths.hide(join_path(surroundings.directory, output)));
-  seed.add("macros", paths.hide(user_macros(producer_of(plan, step.inputs[0])->argv)));
+  const Step& preprocess = *producer_of(plan, step.inputs[0]);
+  seed.add("macros", paths.hide(user_macros(preprocess)));
+  // Two projects, each under its own root, can have one relative path for different files.
+  if (surroundings.roots.holds(real_path(preprocess.inputs[0])))
+    seed.add("text", digest_of_file(preprocess.inputs[0]));
   return seed.digest();
 }
 

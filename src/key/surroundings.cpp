@@ -8,14 +8,17 @@
 
 namespace cachecc {
 
-Surroundings Surroundings::current(Environment environment) {
+Surroundings Surroundings::current(Environment environment, const Words& roots) {
   const std::string directory = current_directory();
   if (directory.empty()) throw_errno("find the working directory");
   // nvcc starts each tool through /bin/sh, which corrects a stale PWD. The tools trust it.
   const std::string pwd(environment.get("PWD"));
   if (pwd != directory && (!pwd.starts_with('/') || real_path(pwd) != directory))
     environment.set("PWD", directory);
-  return {std::move(environment), directory, ::isatty(STDERR_FILENO) == 1};
+  Surroundings here{std::move(environment), directory, ::isatty(STDERR_FILENO) == 1,
+                    BaseDirectories(roots)};
+  here.roots.add_to(here.paths);
+  return here;
 }
 
 void Surroundings::add_directory_to(Key& key) const {

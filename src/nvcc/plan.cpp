@@ -126,6 +126,11 @@ const Step* producer_of(const Plan& plan, std::string_view path) {
   return nullptr;
 }
 
+bool is_read(const Plan& plan, std::string_view path) {
+  return std::any_of(plan.steps.begin(), plan.steps.end(),
+                     [&](const Step& step) { return has(step.inputs, path); });
+}
+
 std::string_view source_of(const Plan& plan, const Step& step) {
   const Step* first = &step;
   while (first && !first->inputs.empty() && first->kind != StepKind::Preprocess)

@@ -13,10 +13,6 @@ namespace {
 
 std::uint64_t milliseconds(double seconds) { return static_cast<std::uint64_t>(seconds * 1000); }
 
-Source text_source(std::string_view text) {
-  return [text](const Sink& sink) { sink(text); };
-}
-
 }  // namespace
 
 Store::Store(const Settings& settings) : exists_(!settings.dir.empty()), layout_(settings.dir) {}

@@ -56,6 +56,7 @@ constexpr std::size_t kMaxTextSize = std::size_t{512} << 20;
 std::string read_all(int fd, std::size_t limit = kMaxTextSize);
 std::string read_file(const std::string& path, std::size_t limit = kMaxTextSize);
 Source file_source(std::string path);
+Source text_source(std::string_view text);
 Digest digest_of_file(const std::string& path);
 
 void write_all(int fd, std::string_view data);

@@ -45,6 +45,10 @@ int replace_process(const Words& argv);
 /// Writes to our stdout and stderr. A closed stream is no error: it is none for the tools either.
 void print(const Diagnostics& said);
 
+/// Makes the allocator keep freed memory. A compile reads one text of megabytes after another, and
+/// getting fresh pages for each costs more than hashing it.
+void keep_freed_memory();
+
 /// The cores that this process may use.
 unsigned available_cores();
 

@@ -8,9 +8,18 @@
 
 namespace cachecc {
 
+/// Whether the fingerprint and the splice are used.
+enum class Reuse : std::uint8_t {
+  Auto,  ///< With proven toolkits, and where it pays.
+  Off,
+  Always,  ///< For testing a toolkit.
+};
+
 struct Settings {
   std::string dir;
   std::string log;
+  Words base_dirs;
+  Reuse reuse = Reuse::Auto;
   std::optional<unsigned> jobs;  ///< 0 means one for each core.
 
   /// One sentence for each value that was not understood, and so left at its default.

@@ -1,4 +1,5 @@
 #pragma once
+#include <atomic>
 #include <cstdint>
 #include <string>
 
@@ -37,6 +38,11 @@ struct Session {
   Background& background;
   Recorder& recorder;
 
+  /// Set by the first chain whose probes find nothing; the others then spare theirs.
+  mutable std::atomic<bool> device_code_changed = false;
+
+  /// Whether the fingerprint and the splice may be used.
+  bool reuses() const;
   /// As the shell would find it. Throws if it would not.
   std::string find_tool(std::string_view name) const;
   /// `argv` may start with a bare name.

@@ -12,7 +12,7 @@ struct Action {
   Key key;
   Words outputs;
   PathMap paths;
-  Digest seed;  ///< Of the module id, for a step that makes one.
+  Digest detail;  ///< The value of condition::kDetail.
 };
 
 struct StepResult {
@@ -20,15 +20,18 @@ struct StepResult {
   bool hit = false;
   Words conditions;  ///< See conditions.hpp.
   bool storable = true;
+  bool reused = false;  ///< The key missed, but the fingerprint or the splice spared the tool.
+  bool opaque = false;  ///< Paths in the outputs cannot be seen.
 };
 
 /// Puts the stored outputs in place, if there are any.
 std::optional<StepResult> find_result(const Session& session, const Action& action);
 
-/// Stores the outputs in the background, so they must stay as they are. Failures are not stored.
+/// Failures are not stored.
 void save_result(const Session& session, const Action& action, const StepResult& result);
 
-/// The stored result, or else that of `produce`, which is then stored.
+/// The stored result, or else that of `produce`, which is then stored in the background: its
+/// outputs must stay as they are.
 StepResult run_cached(const Session& session, const Action& action,
                       const std::function<StepResult()>& produce);
 

@@ -22,13 +22,15 @@ struct ToolLookup {
 /// All that one successful call depended on beyond its key, and all that it made.
 struct CompileRecord {
   std::vector<ToolLookup> lookups;
-  Words variables;  ///< Further ones, that this toolkit's nvcc.profile reads.
-  Digest values;    ///< See values_for().
+  Words variables;                ///< Further ones, that this toolkit's nvcc.profile reads.
+  bool needs_same_roots = false;  ///< Whether the location of a base directory mattered after all.
+  Digest values;                  ///< See values_for().
   Snapshot snapshot;
 
   Words destinations;  ///< One for each of the result's outputs. Hidden, as by a PathMap.
 
-  Words steps;  ///< The counters' names for the steps that this record stands for.
+  Words depfiles;  ///< Those destinations whose content has hidden paths.
+  Words steps;     ///< The counters' names for the steps that this record stands for.
   ActionRecord result;
 };
 

@@ -10,8 +10,11 @@ namespace cachecc::condition {
 
 /// The step printed something.
 constexpr std::string_view kStyle = "style";
-/// The step's module id was made from the seed.
-constexpr std::string_view kSeed = "seed";
+/// Something that usually does not matter to a kind of step: the seed of a module id, whether a
+/// stub is read, the positions in host code.
+constexpr std::string_view kDetail = "detail";
+/// The location of a base directory got into an output.
+constexpr std::string_view kRoots = "roots";
 /// A file's text, quoted in a warning or in PTX.
 constexpr std::string_view kTextOf = "text of ";
 /// A file's size and mtime, written into a line table.
@@ -20,7 +23,7 @@ constexpr std::string_view kMtimeOf = "mtime of ";
 /// What the conditions' values are taken from.
 struct Facts {
   const Surroundings& surroundings;
-  Digest seed;
+  Digest detail;
   std::int64_t started;  ///< When the first step began, by the file clock.
 };
 

@@ -22,6 +22,8 @@ class IncludeTracker {
   /// `source` is empty if it is a temporary file, whose text is then `generated`.
   void add_output(std::string_view preprocessed, const std::string& source,
                   std::string_view generated = {});
+  /// Every name by which a header was asked for.
+  const std::unordered_set<std::string>& names() const { return names_; }
   /// Checks what can be judged only when all sources are known.
   void finish() const;
 
@@ -31,7 +33,7 @@ class IncludeTracker {
   void add_name(const std::string& name);
   void add_search_directory(const std::string& directory);
   void answer_questions();
-void resolve_computed_includes();
+  void resolve_computed_includes();
 
   SnapshotBuilder& snapshot_;
   std::set<std::string> search_;
@@ -40,7 +42,7 @@ void resolve_computed_includes();
   std::unordered_set<std::string> files_;
   std::unordered_set<std::string> names_;
   std::set<std::string> include_macros_;
-std::vector<Expansion> expansions_;
+  std::vector<Expansion> expansions_;
   Words expansion_directories_;
   std::set<std::string> written_clock_literals_;
   std::set<std::string> expanded_clock_literals_;

@@ -18,6 +18,15 @@ bool has_line_markers(std::string_view path);
 /// Whether cicc writes source positions into its output.
 bool records_positions(const Step& cicc);
 
+/// Whether cicc writes something else than plain PTX, so that we cannot see the paths in it.
+bool has_opaque_output(const Step& cicc);
+
+/// The macros that a Preprocess step defines, but for the architectures.
+Words user_macros(const Step& preprocess);
+
+/// What decides the PTX that cicc makes of some IR.
+Key cicc_flags_key(const Step& cicc, const Digest& tool, const Surroundings& surroundings);
+
 /// The key of a cudafe++, cicc, ptxas or fatbinary step, whose inputs must exist by now.
 Key device_step_key(const Step& step, const Digest& tool, const NamedFiles& named,
                     const Surroundings& surroundings);

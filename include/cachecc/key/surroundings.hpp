@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cachecc/base/environment.hpp"
+#include "cachecc/key/base_directories.hpp"
 #include "cachecc/key/key.hpp"
 #include "cachecc/key/path_map.hpp"
 
@@ -13,9 +14,10 @@ struct Surroundings {
   Environment environment;  ///< With PWD as a shell would set it.
   std::string directory;    ///< The working directory, links resolved.
   bool terminal = false;    ///< Whether stderr is one.
-  PathMap paths;
+  BaseDirectories roots;
+  PathMap paths;  ///< Hides the roots.
 
-  static Surroundings current(Environment environment);
+  static Surroundings current(Environment environment, const Words& roots);
 
   /// Both spellings of the working directory.
   void add_directory_to(Key& key) const;

@@ -24,6 +24,8 @@ Plan parse_plan(std::string_view text, const std::string& workspace);
 
 /// The name of the source file that `step` derives from, as given to nvcc.
 std::string_view source_of(const Plan& plan, const Step& step);
+/// Whether any step has `path` among its inputs.
+bool is_read(const Plan& plan, std::string_view path);
 /// The step that writes `path`, or null.
 const Step* producer_of(const Plan& plan, std::string_view path);
 

@@ -16,6 +16,7 @@ enum class EntryKind : char {
   Blob = 'b',     ///< A tool's output, named by its own digest.
   Action = 'a',   ///< What a step made of its inputs.
   Records = 'r',  ///< What whole compiles of one command depended on, and made.
+  History = 'h',  ///< The last cicc run for a source, to compare the next one with.
   Memo = 'm',     ///< What this machine remembers about its own files.
 };
 

@@ -1,0 +1,13 @@
+#pragma once
+#include <string_view>
+
+namespace cachecc {
+
+/// Like take_line, for preprocessed C++: a raw string or a comment that spans lines stays in one
+/// piece with them, because what looks like a marker or a blank line in there is not one.
+std::string_view take_source_line(std::string_view& text);
+
+/// Whether the program can ask for its own file names, lines or columns after preprocessing.
+bool asks_for_positions(std::string_view text);
+
+}  // namespace cachecc

@@ -1,0 +1,122 @@
+#include "cachecc/key/base_directories.hpp"
+
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/key/key.hpp"
+#include "cachecc/nvcc/tools.hpp"
+
+namespace cachecc {
+namespace {
+
+/// The ways in which tools write a path down.
+Words spellings_of(const std::string& path) {
+  Words numbers;
+  std::string escaped;
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    numbers.push_back(std::to_string(byte));
+    if (byte < 0x80)
+      escaped += c;
+    else
+      escaped += concat({"\\", std::to_string(byte >> 6), std::to_string((byte >> 3) & 7),
+                         std::to_string(byte & 7)});
+  }
+  return {path, escaped, join(numbers, ", ")};
+}
+
+}  // namespace
+
+BaseDirectories::BaseDirectories(const Words& roots) {
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    roots_.push_back({roots[i], "root" + std::to_string(i), i});
+    if (const std::string real = real_path(roots[i]); real.size() > 1 && real != roots[i])
+      roots_.push_back({real, "real" + std::to_string(i), i});
+  }
+  // Not by length, which would order two checkouts' roots differently: by how they nest.
+  const auto depth = [all = roots_](const Root& root) {
+    return std::count_if(all.begin(), all.end(),
+                         [&](const Root& other) { return is_within(root.path, other.path); });
+  };
+  std::stable_sort(roots_.begin(), roots_.end(),
+                   [&](const Root& a, const Root& b) { return depth(a) < depth(b); });
+}
+
+void BaseDirectories::add_to(PathMap& paths) const {
+  for (const Root& root : roots_) paths.add(root.path, root.label);
+}
+
+Words BaseDirectories::labels() const {
+  Words labels;
+  for (const Root& root : roots_) labels.push_back(root.label);
+  return labels;
+}
+
+Digest BaseDirectories::digest() const {
+  Key key("roots");
+  for (const Root& root : roots_) key.add(root.label, root.path);
+  return key.digest();
+}
+
+const BaseDirectories::Root* BaseDirectories::root_of(std::string_view path) const {
+  const Root* found = nullptr;
+  for (const Root& root : roots_)
+    if (is_within(path, root.path)) found = &root;
+  return found;
+}
+
+bool BaseDirectories::holds(std::string_view path) const { return root_of(path) != nullptr; }
+
+std::string BaseDirectories::relative(std::string_view path) const {
+  const Root* root = root_of(path);
+  return root ? concat({".", path.substr(root->path.size())}) : std::string(path);
+}
+
+void BaseDirectories::rewrite(Plan& plan, const std::string& directory) const {
+  Words maps;
+  for (const Root& root : roots_) {
+    if (real_path(root.path) == directory)
+      maps.push_back(concat({"-fdebug-prefix-map=", root.path, "=."}));
+    maps.push_back(concat({"-ffile-prefix-map=", root.path, "/=./"}));
+  }
+  for (Step& step : plan.steps) {
+    // In front, so that the user's own maps win.
+    if (step.kind == StepKind::Preprocess || step.kind == StepKind::Host)
+      step.argv.insert(step.argv.begin() + 1, maps.begin(), maps.end());
+    for (std::size_t i = 1; i < step.argv.size(); ++i) {
+      std::string_view word = step.argv[i];
+      if (const Root* root = root_of(word); root && step.argv[i - 1] == "--orig_src_path_name")
+        step.argv[i] =
+            concat({std::to_string(root->index), "/", relative(word)});  // only hashed, into the id
+      else if (step.kind == StepKind::Fatbinary && take(word, "--ident="))
+        step.argv[i] = "--ident=" + relative(word);
+    }
+  }
+}
+
+void BaseDirectories::rewrite_ptx(const std::string& path) const {
+  const std::string before = read_file(path);
+  std::string after;
+  for (std::string_view rest = before; !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    const auto file = file_in_ptx_line(line);
+    after.append(file && holds(*file) ? replace_all(line, *file, relative(*file)) : line)
+        .append("\n");
+  }
+  write_file(path, after);
+}
+
+bool BaseDirectories::show_in(const Source& content) const {
+  Words spellings;
+  std::size_t longest = 0;
+  for (const Root& root : roots_) append(spellings, spellings_of(root.path));
+  for (const std::string& spelling : spellings) longest = std::max(longest, spelling.size());
+  bool found = false;
+  std::string window;
+  content([&](std::string_view chunk) {
+    window.erase(0, window.size() - std::min(window.size(), longest)).append(chunk);
+    for (const std::string& spelling : spellings) found = found || contains(window, spelling);
+  });
+  return found;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,115 @@
+#!/usr/bin/env python3
+"""Edits a CUDA source at random, and after each edit compares cachecc with plain nvcc: the object
+byte for byte with that of `nvcc --keep`, the depfile, stdout, stderr and the exit status."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+from edits import EDITS, FLAGS
+
+OUTPUTS = ("out.o", "out.d")
+
+
+class Trial:
+    """A copy of the source's folder, the flags of the moment, and a store."""
+
+    def __init__(self, options: argparse.Namespace, root: Path) -> None:
+        self.options, self.directory = options, root / "work"
+        shutil.copytree(options.source.parent, self.directory)
+        self.source: Path = self.directory / options.source.name
+        self.flags: list[str] = []
+        self.env = {**os.environ, "CACHECC_DIR": str(root / "store"), "CACHECC_REUSE": "always"}
+        text = self.source.read_text()
+        headers = [self.directory / name for name in re.findall(r'#include "(.*)"', text)]
+        self.files = [self.source, self.source, *(path for path in headers if path.is_file())]
+        self.original = {path: path.read_text() for path in self.files}
+
+    def compile(self, *command: str) -> dict[str, object]:
+        for name in OUTPUTS:
+            (self.directory / name).unlink(missing_ok=True)
+        flags = " ".join([*self.flags, self.options.flags]).split()
+        done = subprocess.run(
+            [*command, "-gencode", "arch=compute_80,code=sm_80", "--extended-lambda", *flags, "-MD",
+             "-c", self.source.name, "-o", "out.o"],
+            cwd=self.directory, env=self.env, capture_output=True, text=True, errors="replace")
+        noise = r"\S*/cachecc-[0-9a-f]{16}/|Compile time = \S+"
+        return {"status": done.returncode, "stdout": done.stdout,
+                "stderr": re.sub(noise, "", done.stderr),
+                **{name: (self.directory / name).read_bytes() for name in OUTPUTS
+                   if (self.directory / name).exists()}}
+
+    def compare(self, what: str) -> bool:
+        """Returns whether the source compiles; ends the program at a difference."""
+        cached = self.compile(self.options.cachecc, self.options.nvcc)
+        before = set(self.directory.iterdir())
+        plain = self.compile(self.options.nvcc, "--keep")
+        for kept in set(self.directory.iterdir()) - before:
+            kept.unlink()
+        differences = [name for name in {*plain, *cached} if plain.get(name) != cached.get(name)]
+        if differences:
+            sys.exit(f"after {what} with {self.flags}, in {self.directory}: {differences} differ\n"
+                     f"nvcc:\n{plain['stderr']}\ncachecc:\n{cached['stderr']}")
+        return plain["status"] == 0
+
+    def mutate(self, random: Random) -> str:
+        while True:
+            kind = random.choice([*EDITS, "declaration", "shift", "flags"])
+            if kind == "flags":
+                self.flags = random.sample(FLAGS, random.choice((0, 1, 1, 2)))
+                return kind
+            path = random.choice(self.files)
+            old = path.read_text()
+            if (new := EDITS[kind](random, old)) != old:
+                path.write_text(new)
+                return kind
+
+    def restore(self, texts: dict[Path, str], flags: list[str]) -> None:
+        self.flags = flags
+        for path, text in texts.items():
+            path.write_text(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cachecc", type=os.path.abspath)
+    parser.add_argument("source", type=Path,
+                        help="a .cu file with an external definition, or nvcc itself varies")
+    parser.add_argument("--edits", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--nvcc", default=os.environ.get("NVCC", "nvcc"))
+    parser.add_argument("--flags", default="", help="what the source needs, as in --flags=-I/a")
+    options = parser.parse_args()
+
+    root = Path(tempfile.mkdtemp(prefix="mutation-"))  # kept if there is a difference
+    trial, random, kinds = Trial(options, root), Random(options.seed), Counter[str]()
+    if not trial.compare("no edit"):
+        sys.exit(f"{options.source} does not compile")
+    for number in range(1, options.edits + 1):
+        if number % 15 == 0:  # or every source would soon have all that turns reuse off
+            trial.restore(trial.original, [])
+        texts, flags = {path: path.read_text() for path in trial.files}, trial.flags
+        kind = trial.mutate(random)
+        kinds[kind] += 1
+        if not trial.compare(f"edit {number} ({kind})"):
+            kinds["of all these, broke the build"] += 1
+            trial.restore(texts, flags)
+
+    stats = subprocess.check_output([options.cachecc, "stats", "--json"], env=trial.env)
+    reuse = json.loads(stats)["reuse"]
+    print(f"{options.edits} edits of {options.source.name}, 0 differences: {dict(kinds)} {reuse}")
+    shutil.rmtree(root)
+    if not reuse["fingerprint_hits"] or not reuse["splice_hits"]:
+        sys.exit("but the fingerprint or the splice was never used")
+
+
+if __name__ == "__main__":
+    main()

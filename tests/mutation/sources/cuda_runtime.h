@@ -1,0 +1,21 @@
+// Found in place of the toolkit's header, whose megabyte of mathematics would take most of the time
+// of every edit. The host step must leave it out too: -Xcompiler=-D__COMMON_FUNCTIONS_H__.
+#pragma once
+#include <cuda_runtime_api.h>
+#include <device_launch_parameters.h>
+
+extern "C" {
+__host__ __device__ int printf(const char*, ...);
+int puts(const char*);
+__host__ __device__ void __assert_fail(const char*, const char*, unsigned, const char*) throw();
+__host__ __device__ unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, CUstream_st* = 0);
+__device__ __device_builtin__ void __syncthreads();
+__device__ __device_builtin__ int __iAtomicAdd(int*, int);
+void exit(int) throw();
+}
+
+static inline __device__ int atomicAdd(int* to, int value) { return __iAtomicAdd(to, value); }
+
+// Where cudafe++ puts what extended lambdas need.
+#include <utility>
+struct __device_builtin__ __nv_lambda_preheader_injection {};
