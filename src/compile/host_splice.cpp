@@ -45,8 +45,7 @@ std::optional<StepResult> splice_host_object(const Session& session, const Step&
   Key positions("positions");
   positions.add("source", paths.digest_of_source(sources.main))
       .add("stub", paths.digest_of_source(sources.stub));
-  key.add("code", host_code_of(sources.main))
-      .add("stub", with_fixed_parameter_name(host_code_of(sources.stub)));
+  key.add("code", host_code_of(sources.main)).add("stub", host_code_of_stub(sources.stub));
   key.add("frame", *frame);
   if (asks_for_positions(sources.main)) key.add("positions", positions.digest());
 

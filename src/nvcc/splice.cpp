@@ -71,7 +71,10 @@ std::string host_code_of(std::string_view source) {
   return code;
 }
 
-std::string with_fixed_parameter_name(std::string_view stub) {
+std::string host_code_of_stub(std::string_view source) {
+  // A kernel's launcher has its closing brace on the line where the kernel has.
+  const std::string code = replace_all(host_code_of(source), ");\n}", "); }");
+  const std::string_view stub = code;
   constexpr std::string_view kDefinition = "__nv_cudaEntityRegisterCallback( void **";
   const std::size_t at = stub.find(kDefinition);
   if (at == std::string_view::npos) return std::string(stub);

@@ -5,13 +5,17 @@ import itertools
 import tempfile
 from pathlib import Path
 
+import project
 import results
+import reuse
 import speed
 from contenders import all_contenders
 from workbench import Workbench
 
 SCENARIOS = {"hits": speed.hits, "cold": speed.cold, "parallel": speed.parallel,
-             "large-store": speed.large_store, "memory": speed.memory}
+             "large-store": speed.large_store, "memory": speed.memory, "edits": reuse.edits,
+             "edits-for-four": reuse.edits_for_four, "checkouts": reuse.checkouts,
+             "kernel-edits": reuse.kernel_edits}
 
 
 def parse_options() -> argparse.Namespace:
@@ -22,11 +26,15 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--chart", type=Path, help="the SVG file (default: build/benchmark.svg)")
     parser.add_argument("--compile-commands", type=Path, metavar="JSON",
                         help="time this project's nvcc commands; its objects are overwritten")
+    parser.add_argument("--replay", nargs=2, metavar=("REPOSITORY", "FROM..TO"),
+                        help="with that: check out these commits in turn, and rebuild after each")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--peers", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
     for name in set(options.scenarios) - SCENARIOS.keys():
         parser.error(f"there is no scenario {name}")
+    if options.replay and not options.compile_commands:
+        parser.error("--replay needs --compile-commands")
     return options
 
 
@@ -37,8 +45,11 @@ def main() -> None:
         contenders = all_contenders(build / "cachecc", options.peers, Path(scratch))
         bench = Workbench(contenders, Path(scratch), build, options.peers / "cutlass",
                           options.rounds)
-        if options.compile_commands:
-            chosen = [speed.project(bench, options.compile_commands)]
+        if options.replay:
+            chosen = [project.replay(bench, options.compile_commands, Path(options.replay[0]),
+                                     options.replay[1])]
+        elif options.compile_commands:
+            chosen = [project.rebuild(bench, options.compile_commands)]
         else:
             chosen = [SCENARIOS[name](bench) for name in options.scenarios or SCENARIOS]
         print(results.table_head())

@@ -1,8 +1,6 @@
 """Scenarios for hits and for empty caches."""
 
-import json
 import os
-import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -105,24 +103,3 @@ def memory(bench: Workbench) -> Iterator[Row]:
         print(f"peak memory, {source} (object {size:.1f} MB): {miss:.1f} MB on a miss, "
               f"{hit:.1f} MB on a hit", flush=True)
     yield from ()
-
-
-def nvcc_commands(database: Path) -> list[tuple[list[str], Path]]:
-    entries = json.loads(database.read_text(encoding="utf-8-sig"))
-    commands = [(entry.get("arguments") or shlex.split(entry["command"]), Path(entry["directory"]))
-                for entry in entries]
-    found = [command for command in commands if Path(command[0][0]).name == "nvcc"]
-    if not found:
-        raise SystemExit(f"{database} has no command that starts with nvcc")
-    return found
-
-
-def project(bench: Workbench, database: Path) -> Iterator[Row]:
-    bench.empty_caches()
-    for row in (Row("project, empty cache", ("nvcc",)), Row("project, rebuilt", PEERS)):
-        totals = dict.fromkeys((contender.name for contender in bench.contenders), 0.0)
-        for argv, directory in nvcc_commands(database):
-            for contender in bench.contenders:
-                totals[contender.name] += contender.time(argv, directory)
-        row.samples = {name: [total] for name, total in totals.items()}
-        yield row

@@ -23,7 +23,8 @@ bool flags_allow_splice(const Words& flags);
 /// functions, no blank lines, and of the markers only where system headers begin and end.
 std::string host_code_of(std::string_view source);
 
-/// The stub with a fixed name for the parameter that cicc numbers after the kernels' temporaries.
-std::string with_fixed_parameter_name(std::string_view stub);
+/// The same for the stub, with a fixed name for the parameter that cicc numbers after the kernels'
+/// temporaries.
+std::string host_code_of_stub(std::string_view source);
 
 }  // namespace cachecc

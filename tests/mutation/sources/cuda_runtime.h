@@ -12,6 +12,8 @@ __host__ __device__ unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0,
 __device__ __device_builtin__ void __syncthreads();
 __device__ __device_builtin__ int __iAtomicAdd(int*, int);
 void exit(int) throw();
+cudaError_t __cudaGetKernel(cudaKernel_t*, const void*);
+cudaError_t __cudaLaunchKernel_helper(cudaKernel_t, dim3, dim3, void**, size_t, cudaStream_t);
 }
 
 static inline __device__ int atomicAdd(int* to, int value) { return __iAtomicAdd(to, value); }

@@ -1,0 +1,97 @@
+"""Scenarios for any project that has a compile_commands.json."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from results import Row
+from workbench import PEERS, Workbench
+
+
+@dataclass
+class Compile:
+    argv: list[str]
+    directory: Path
+
+    def inputs(self) -> set[Path]:
+        """The files whose change makes a build system run this command."""
+        argv, words = [], iter(self.argv)
+        for word in words:
+            if word in ("-o", "-MF", "-MT", "--dependency-output"):
+                next(words)
+            elif word not in ("-c", "-MD", "-MMD", "--generate-dependencies-with-compile"):
+                argv.append(word)
+        with tempfile.NamedTemporaryFile("r") as depfile:
+            subprocess.run([*argv, "-M", "-o", depfile.name], cwd=self.directory, check=True)
+            names = re.findall(r"(?:\\ |[^\s\\])+", depfile.read().partition(" : ")[2])
+        return {(self.directory / name.replace("\\ ", " ")).resolve() for name in names}
+
+
+def nvcc_commands(database: Path) -> list[Compile]:
+    entries = json.loads(database.read_text(encoding="utf-8-sig"))
+    commands = [Compile(entry.get("arguments") or shlex.split(entry["command"]),
+                        Path(entry["directory"])) for entry in entries]
+    found = [command for command in commands if Path(command.argv[0]).name == "nvcc"]
+    if not found:
+        raise SystemExit(f"{database} has no command that starts with nvcc")
+    return found
+
+
+def build(bench: Workbench, row: Row, commands: list[Compile]) -> Row:
+    """Adds each contender's time to its total in the row."""
+    for command in commands:
+        for contender in bench.contenders:
+            seconds = contender.time(command.argv, command.directory)
+            row.samples.setdefault(contender.name, [0.0])[0] += seconds
+    return row
+
+
+def rebuild(bench: Workbench, database: Path) -> Iterator[Row]:
+    bench.empty_caches()
+    yield build(bench, Row("project, empty cache", ("nvcc",)), nvcc_commands(database))
+    yield build(bench, Row("project, rebuilt", PEERS), nvcc_commands(database))
+
+
+def replay(bench: Workbench, database: Path, repository: Path, commits: str) -> Iterator[Row]:
+    """Checks out each commit in turn, and compiles what a build system would."""
+    def git(*arguments: str) -> str:
+        return subprocess.check_output(["git", "-C", repository, *arguments], text=True).strip()
+
+    def check_out(commit: str) -> None:
+        git("checkout", "--quiet", commit)
+        time.sleep(1.1)  # ccache does not trust a header that is younger
+
+    if git("status", "--porcelain", "--untracked-files=no"):
+        raise SystemExit(f"{repository} has uncommitted changes")
+    home = git("branch", "--show-current") or git("rev-parse", "HEAD")
+    top, commands = Path(git("rev-parse", "--show-toplevel")), nvcc_commands(database)
+    history = git("rev-list", "--reverse", "--first-parent", commits).split()
+    if not history:
+        raise SystemExit(f"{commits} holds no commit")
+    try:
+        check_out(f"{history[0]}~")
+        bench.empty_caches()
+        yield build(bench, Row("the commit before, empty cache", ("nvcc",)), commands)
+        inputs, row, compiles = [command.inputs() for command in commands], Row("", PEERS), 0
+        for commit in history:
+            changed = git("diff", "--name-only", "--no-renames", "-z", f"{commit}~", commit)
+            paths = {top / name for name in changed.split("\0")}
+            stale = [index for index, files in enumerate(inputs) if files & paths]
+            if stale:
+                check_out(commit)
+            for index in stale:
+                build(bench, row, [commands[index]])
+                inputs[index], compiles = commands[index].inputs(), compiles + 1
+                print(commit[:8], row.samples, file=sys.stderr, flush=True)
+        row.work = f"{len(history)} commits, {compiles} compiles"
+        if compiles:
+            yield row
+    finally:
+        git("checkout", "--quiet", home)

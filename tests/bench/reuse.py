@@ -1,0 +1,94 @@
+"""Scenarios for edits and for second checkouts."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from results import Row
+from workbench import PEERS, Workbench, interleaved
+
+
+def edit(path: Path, old: str, new: str) -> None:
+    text = path.read_text()
+    if old not in text:
+        raise SystemExit(f"{path} lacks {old}")
+    path.write_text(text.replace(old, new, 1))
+    time.sleep(1.1)  # ccache does not trust a header that is younger
+
+
+def add_declaration(directory: Path, number: int) -> None:
+    edit(directory / "library.h", "\nint library", f"\nint added_{number}(float);\nint library")
+
+
+def change_host_function(directory: Path, number: int) -> None:
+    edit(directory / "heavy.cu", "{ return 100", f"{{ return 100 + {number}")
+
+
+def measure(bench: Workbench, row: Row, command: list[str], directory: Path) -> Row:
+    for contender in interleaved(bench.contenders, 1):
+        row.add(contender.name, contender.time(command, directory))
+    return row
+
+
+def warmed(bench: Workbench, command: list[str], *names: str, **env: str) -> Path:
+    directory = bench.checkout()
+    bench.empty_caches()
+    for contender in bench.only(*names):
+        contender.time(command, directory, **env)
+    return directory
+
+
+def edits(bench: Workbench) -> Iterator[Row]:
+    command = bench.command("heavy.cu")
+    directory = warmed(bench, command, *PEERS, "cachecc")
+    add_declaration(directory, 0)
+    yield measure(bench, Row("header edit, the first", PEERS, 0.65), command, directory)
+    for work, change in (("header edit", add_declaration), ("host edit", change_host_function)):
+        row = Row(work, PEERS, 0.45)
+        for number in range(1, bench.rounds + 1):
+            change(directory, number)
+            measure(bench, row, command, directory)
+        yield row
+
+
+def edits_for_four(bench: Workbench) -> Iterator[Row]:
+    command = bench.command("heavy.cu", (75, 80, 86, 90))
+    directory = warmed(bench, command, "sccache", "cachecc")  # ccache could reuse nothing
+    add_declaration(directory, 0)
+    bench.only("cachecc")[0].time(command, directory)
+    add_declaration(directory, 1)
+    yield measure(bench, Row("header edit, 4 architectures", PEERS, 0.33), command, directory)
+
+
+def checkouts(bench: Workbench) -> Iterator[Row]:
+    def command(directory: Path) -> list[str]:
+        """With absolute paths, as CMake gives them."""
+        return [*bench.command(str(directory / "heavy.cu")), f"-I{directory}"]
+
+    def roots(directory: Path) -> dict[str, str]:
+        return {f"{name}_BASEDIR": str(directory) for name in ("CCACHE", "SCCACHE")} | {
+            "CACHECC_BASE_DIRS": str(directory)}
+
+    first, second = bench.scratch / "checkout", bench.checkout("other")
+    warmed(bench, command(first), *PEERS, "cachecc")
+    yield measure(bench, Row("second checkout", PEERS, 0.65), command(second), second)
+
+    row = Row("second checkout, base directories", PEERS)
+    warmed(bench, command(first), "ccache", "cachecc", **roots(first))
+    for contender in bench.only("ccache", "cachecc"):
+        row.add(contender.name, contender.time(command(second), second, **roots(second)))
+    row.against = ("ccache",)
+    yield row
+
+
+def kernel_edits(bench: Workbench) -> Iterator[Row]:
+    """The first two are probed in vain; then probing pauses."""
+    for source in ("heavy.cu", "light.cu"):
+        command = bench.command(source)
+        directory = warmed(bench, command, "cachecc")
+        for number in range(3):
+            row = Row(f"kernel edit {number + 1}: {source}", ("nvcc",), 1.15)
+            edit(directory / source, "0.25F", f"0.25F * {number + 3}")
+            for contender in bench.only("nvcc", "cachecc"):
+                row.add(contender.name, contender.time(command, directory))
+            yield row

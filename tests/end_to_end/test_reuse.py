@@ -1,0 +1,124 @@
+"""After an edit or in another checkout, device and host work is reused, and the result is nvcc's."""
+
+import subprocess
+import unittest
+
+from harness import COMPILE, KERNEL, SM80, SM90, Project
+
+LATE_WARNING = "__global__ void k(int* p) { int local = 0; atomicAdd(&local, 1); *p = local; }\n"
+
+
+class Fingerprint(Project):
+    def setUp(self) -> None:
+        super().setUp()
+        self.env["CACHECC_REUSE"] = "always"  # these kernels are too light for a probe to pay
+
+    def test_no_probe_when_cold_and_one_from_the_second_edit_on(self) -> None:
+        self.write("k.cu", KERNEL)
+        self.assertNotIn("probe", self.cached(COMPILE).started)
+        self.edit("k.cu", "42", "43")
+        self.assertNotIn("cicc", self.check(COMPILE).started)
+        self.edit("k.cu", "43", "44")
+        self.assert_compiled(self.check(COMPILE), "cudafe++", "probe", "host")
+
+    def test_warnings_have_todays_lines(self) -> None:
+        self.write("k.cu", "__global__ void k() { int unused; }\nint f() { return 1; }\n")
+        self.cached(COMPILE)
+        self.edit("k.cu", "__global__", "int g();\n\n__global__")
+        result = self.check(COMPILE)
+        self.assertIn("k.cu(3)", result.stderr)
+        self.assertNotIn("cicc", result.started)
+
+    def test_warning_of_ciccs_back_end_is_not_lost(self) -> None:
+        self.write("k.cu", LATE_WARNING + "int f() { return 1; }\n")
+        self.cached(COMPILE)
+        for old, new in (("return 1", "return 2"), ("__global__", "\n\n__global__")):
+            self.edit("k.cu", old, new)
+            self.assertIn("local memory", self.check(COMPILE).stderr)
+
+    def test_line_tables_are_reused_only_while_lines_stay(self) -> None:
+        self.write("k.cu", KERNEL)
+        self.cached(f"-lineinfo {COMPILE}")
+        self.edit("k.cu", "42", "43")
+        self.assertNotIn("cicc", self.check(f"-lineinfo {COMPILE}").started)
+        self.edit("k.cu", "__global__", "\n__global__")
+        self.assertIn("cicc", self.check(f"-lineinfo {COMPILE}").started)
+
+    def test_stub_that_was_not_needed_is_not_reused_with_old_lines(self) -> None:
+        self.write("k.cu", KERNEL)
+        flags = "-g -c k.cu -o k.o"
+        self.cached(f"{SM80} {SM90} {flags}")
+        self.edit("k.cu", "__global__", "\n\n__global__")
+        self.cached(f"{SM80} {SM90} {flags}")
+        kept = self.plain(f"--keep {SM90} {SM80} {flags}").files["k.o"]
+        self.assertTrue(self.cached(f"{SM90} {SM80} {flags}").files["k.o"] == kept)
+
+    def test_one_setting_turns_it_all_off(self) -> None:
+        self.write("k.cu", KERNEL)
+        self.cached(COMPILE)
+        self.edit("k.cu", "__global__", "\n__global__")
+        self.assert_compiled(self.cached(COMPILE, CACHECC_REUSE="off"), "cudafe++", "cicc", "host")
+
+    def test_light_file_is_not_probed_by_default(self) -> None:
+        del self.env["CACHECC_REUSE"]
+        self.write("k.cu", KERNEL)
+        self.cached(COMPILE)
+        self.edit("k.cu", "42", "43")
+        self.assertNotIn("probe", self.cached(COMPILE).started)
+
+
+class Splice(Project):
+    def test_kernel_that_gains_lines(self) -> None:
+        self.write("k.cu", KERNEL)
+        self.cached(f"-O2 -dc {SM80} k.cu")
+        self.edit("k.cu", "1234;", "1234;\n  for (int i = 1; i < 9; ++i)\n    out[i] *= out[0];\n")
+        self.assertNotIn("host", self.check(f"-O2 -dc {SM80} k.cu").started)
+
+    def test_host_code_that_knows_its_line(self) -> None:
+        self.write("k.cu", KERNEL.replace("42", "__builtin_LINE()"))
+        self.cached(COMPILE)
+        self.edit("k.cu", "1234;", "1234;\n")
+        self.assertIn("host", self.check(COMPILE).started)
+
+
+class BaseDirectories(Project):
+    def build(self, tree: str, flags: str, source: str = KERNEL) -> tuple[bytes, list[str]]:
+        root = self.dir / tree
+        self.write(f"{tree}/inc/h.h", "#include <cassert>\n__device__ void f(int n) { assert(n); }\n")
+        self.write(f"{tree}/src/k.cu", '#include "h.h"\n' + source.replace("ROOT", str(root)))
+        args = f"{SM80} {flags} '-I{root}/inc' -MD -dc '{root}/src/k.cu' -o '{root}/build/k.o'"
+        args = args.replace("ROOT", str(root))
+        plain = self.plain(args, f"{tree}/build")
+        cached = self.cached(args, f"{tree}/build", CACHECC_BASE_DIRS=f"{root}/")
+        self.assertEqual((cached.status, cached.stderr), (0, plain.stderr))
+        self.assertEqual(cached.files[f"{tree}/build/k.d"], plain.files[f"{tree}/build/k.d"])
+        return cached.files[f"{tree}/build/k.o"], cached.started
+
+    def test_second_checkout_starts_no_process(self) -> None:
+        source = KERNEL + "int g(int unused) { int spare; return 0; }\n"
+        flags = "-g -lineinfo -Xcompiler -Wextra"
+        first, _ = self.build("one", flags, source)
+        self.assertEqual(self.build("two é", flags, source), (first, []))
+        self.assertNotIn(str(self.dir).encode(), first)
+        self.assertIn(b"./src/k.cu", first)
+
+    def test_path_in_a_macro_stays_this_checkouts(self) -> None:
+        for tree in ("one", "two"):
+            built, _ = self.build(tree, "'-DDATA=\"ROOT/data\"'", "const char* data = DATA;\n")
+            self.assertIn(f"{self.dir}/{tree}/data".encode(), built)
+
+    def test_device_debug_is_not_shared(self) -> None:
+        self.build("one", "-G")
+        self.assertIn("cicc", self.build("two", "-G")[1])
+
+    def test_different_files_of_one_relative_path_can_be_linked(self) -> None:
+        for tree in "ab":
+            self.write(f"{tree}/k.cu", f"static __global__ void {tree}() {{}}\n"
+                       f"static struct S{tree} {{ S{tree}() {{ {tree}<<<1, 1>>>(); }} }} s;\n")
+            self.cached(f"{SM80} -dc k.cu", tree, CACHECC_BASE_DIRS=str(self.dir / tree))
+        subprocess.run([self.nvcc, "-arch=sm_80", "-dlink", "a/k.o", "b/k.o"], cwd=self.dir,
+                       check=True)
+
+
+if __name__ == "__main__":
+    unittest.main()
