@@ -5,6 +5,6 @@ if(NOT commit OR NOT EXISTS "${SOURCE}/.git")
   set(commit unknown)
 endif()
 file(CONFIGURE OUTPUT "${OUTPUT}" CONTENT [[
-#include "cachecc/cli/version.hpp"
+#include "cachecc/base/version.hpp"
 std::string_view cachecc::version() { return "cachecc @VERSION@ (commit @commit@)"; }
 ]] @ONLY)

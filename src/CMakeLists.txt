@@ -25,8 +25,8 @@ add_custom_target(cachecc_version
   COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}"
           "-DOUTPUT=${version_source}" -P "${PROJECT_SOURCE_DIR}/cmake/WriteVersion.cmake"
   BYPRODUCTS "${version_source}" VERBATIM)
-target_sources(cachecc_cli PRIVATE "${version_source}")
-add_dependencies(cachecc_cli cachecc_version)
+target_sources(cachecc_base PRIVATE "${version_source}")
+add_dependencies(cachecc_base cachecc_version)
 target_link_libraries(cachecc_cli PRIVATE
   CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt-header-only)
 
@@ -34,3 +34,7 @@ add_executable(cachecc main.cpp)
 target_link_libraries(cachecc PRIVATE cachecc_cli)
 set_target_properties(cachecc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 cachecc_link_for_quick_start(cachecc)
+
+# With CMAKE_UNITY_BUILD: these have flags or macros of their own, or change with every commit.
+set_source_files_properties(base/digest.cpp base/xxh3_avx2.cpp "${version_source}"
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

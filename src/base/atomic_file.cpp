@@ -42,6 +42,8 @@ AtomicFile::AtomicFile(std::string path, unsigned mode) : path_(std::move(path))
   if (has_proc()) fd_ = Fd(::open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   if (fd_) return;
   temporary_ = join_path(directory, unique_name());
+  hook_ = std::make_unique<CancelHook>([name = temporary_] { ::unlink(name.c_str()); });
+  const auto uncancelled = hold_off_cancel();
   fd_ = Fd(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
   if (!fd_) throw_errno("write", path_);
 }
@@ -49,6 +51,7 @@ AtomicFile::AtomicFile(std::string path, unsigned mode) : path_(std::move(path))
 AtomicFile::AtomicFile(AtomicFile&& other) noexcept
     : path_(std::move(other.path_)),
       temporary_(std::exchange(other.temporary_, {})),
+      hook_(std::move(other.hook_)),
       fd_(std::move(other.fd_)) {}
 
 AtomicFile::~AtomicFile() {
@@ -56,6 +59,7 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::commit() {
+  const auto uncancelled = hold_off_cancel();
   if (!temporary_.empty()) {
     fd_.close_checked();
     if (::rename(temporary_.c_str(), path_.c_str()) != 0) throw_errno("write", path_);

@@ -44,11 +44,12 @@ std::uint64_t ByteReader::number() {
 
 std::size_t ByteReader::count() {
   const std::uint64_t value = number();
-  return value <= rest_.size() ? value : fail();
+  return value <= std::min<std::size_t>(rest_.size(), 1'000'000) ? value : fail();
 }
 
 std::string_view ByteReader::text() {
-  const std::size_t size = count();
+  std::uint64_t size = number();
+  if (size > rest_.size()) size = fail();
   const std::string_view value = rest_.substr(0, size);
   rest_.remove_prefix(size);
   return value;

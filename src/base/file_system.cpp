@@ -101,10 +101,14 @@ Words list_directory(const std::string& path) {
 }
 
 bool make_directories(const std::string& path, unsigned mode) {
-  if (::mkdir(path.c_str(), mode) == 0) return true;
+  const auto make = [&] {
+    if (::mkdir(path.c_str(), mode) != 0) return false;
+    if (mode & S_IWGRP) ::chmod(path.c_str(), mode);  // which the usual umask takes away
+    return true;
+  };
+  if (make()) return true;
   const std::string parent(dir_name(path));
-  if (errno == ENOENT && parent != path && make_directories(parent, mode))
-    ::mkdir(path.c_str(), mode);
+  if (errno == ENOENT && parent != path && make_directories(parent, mode)) make();
   return stamp_of(path).kind == FileKind::Directory;
 }
 

@@ -24,14 +24,20 @@ class SharedFileSink : public spdlog::sinks::base_sink<std::mutex> {
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
     const std::string& path = options_.path;
-    if (options_.max_size > 0 && stamp_of(path).size > options_.max_size)
-      std::rename(path.c_str(), (path + ".old").c_str());
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    if (options_.max_size > 0) {
+      if (line.size() > options_.max_size) line[options_.max_size - 1] = '\n';
+      line.resize(std::min<std::size_t>(line.size(), options_.max_size));
+      if (stamp_of(path).size + line.size() > options_.max_size)
+        std::rename(path.c_str(), (path + ".old").c_str());
+    }
     // Only a log that the user named may be a link, such as /dev/stderr.
     const int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC;
     const int guard = options_.detailed ? 0 : O_NOFOLLOW | O_NONBLOCK;
-    const Fd file(::open(path.c_str(), flags | guard, options_.mode));
-    spdlog::memory_buf_t line;
-    formatter_->format(message, line);
+    const Fd file(::open(path.c_str(), flags | guard, 0600));
+    if (file && options_.on_create && stamp_of(file.get()).size == 0)
+      options_.on_create(file.get());
     if (file) write_all(file.get(), {line.data(), line.size()});
   }
   void flush_() override {}
@@ -67,7 +73,10 @@ void log_detail(std::string_view message) {
 }
 
 std::string without_secrets(std::string_view word, std::string_view previous_word) {
-  std::size_t name = std::min(word.find("-D"), word.find("-define-macro="));
+  std::size_t name = word.find("-D");
+  while (name != std::string_view::npos && name > 0 && is_name_char(word[name - 1]))
+    name = word.find("-D", name + 1);
+  name = std::min(name, word.find("-define-macro="));
   if (name != std::string_view::npos && word[name + 1] == 'd') name = word.find('=', name) + 1;
   if (is_one_of(previous_word, {"-D", "--define-macro"})) name = 0;
   const std::size_t equals = word.find('=', name);

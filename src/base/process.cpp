@@ -33,6 +33,7 @@ namespace bp = boost::process::v1;
 namespace bp = boost::process;
 #endif
 
+#include "cachecc/base/cancel.hpp"
 #include "cachecc/base/file.hpp"
 
 namespace cachecc {
@@ -126,15 +127,18 @@ Outcome run(const Command& command) {
   std::vector<char*> environment = c_strings(command.environment.entries());
   const ChildSetup setup{
       {}, environment.data(), command.directory.c_str(), out.theirs.get(), err.theirs.get()};
+  auto uncancelled = hold_off_cancel();
   bp::child child(bp::exe = command.argv.at(0),
                   bp::args = Words(command.argv.begin() + 1, command.argv.end()), setup,
                   bp::posix::use_vfork);
+  uncancelled.unlock();
   out.theirs = Fd();
   err.theirs = Fd();
 
   Outcome outcome;
   outcome.said = drain(out.ours.get(), err.ours.get());
   child.wait();
+  halt_if_cancelled();  // the tool's end is then our doing, and nothing to report
   const int status = child.native_exit_code();
   outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   outcome.dumped_core = outcome.signal != 0 && WCOREDUMP(status);
@@ -166,6 +170,11 @@ void keep_freed_memory() {
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
 #endif
+}
+
+void survive_file_size_limit() {
+  // A handler, because the tools would inherit SIG_IGN.
+  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
 }
 
 unsigned available_cores() {

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "cachecc/base/path.hpp"
+#include "cachecc/base/units.hpp"
 
 namespace cachecc {
 namespace {
@@ -47,6 +48,16 @@ constexpr std::array kSettings{
                 [](Settings& s, Text value) { s.jobs = parse_jobs(value); }},
     SettingInfo{"CACHECC_DIR", "where the store is (default: ~/.cache/cachecc)",
                 [](Settings& s, Text value) { s.dir = value; }},
+    SettingInfo{"CACHECC_MAX_SIZE", "the store's limit (default: 20G; 0 for none)",
+                [](Settings& s, Text value) { s.max_size = parse_size(value); }},
+    SettingInfo{"CACHECC_SHARED", "1: the store belongs to its directory's group",
+                [](Settings& s, Text value) { s.shared = parse_switch(value); }},
+    SettingInfo{"CACHECC_READ_ONLY", "1: use the store, but change nothing in it",
+                [](Settings& s, Text value) { s.read_only = parse_switch(value); }},
+    SettingInfo{"CACHECC_DISABLE", "1: just run the compiler",
+                [](Settings& s, Text value) { s.disabled = parse_switch(value); }},
+    SettingInfo{"CACHECC_VERIFY", "the share of hits to check against nvcc, such as 1 or 0.01",
+                [](Settings& s, Text value) { s.verify = parse_fraction(value); }},
     SettingInfo{"CACHECC_LOG", "a file that gets a line for every step",
                 [](Settings& s, Text value) { s.log = value; }},
 };

@@ -4,8 +4,9 @@
 #include <fmt/format.h>
 
 #include "cachecc/base/process.hpp"
+#include "cachecc/base/version.hpp"
 #include "cachecc/cli/stats.hpp"
-#include "cachecc/cli/version.hpp"
+#include "cachecc/cli/upkeep.hpp"
 
 namespace cachecc {
 namespace {
@@ -40,6 +41,22 @@ int run_command(const Words& words, const Settings& settings) {
   command("stats", "Show what the cache has done", [&] {
     return show_stats(settings, json);
   })->add_flag("--json", json, "Print JSON");
+
+  std::string size;
+  std::string older_than;
+  CLI::App* trim = command("trim", "Shrink the store to its limit, or further",
+                           [&] { return trim_command(settings, size, older_than); });
+  trim->add_option("--size", size, "What may remain, such as 5G");
+  trim->add_option("--older-than", older_than,
+                   "Remove what was last used before this, such as 30d");
+  command("clear", "Empty the store, but keep the statistics",
+          [&] { return clear_command(settings); });
+  std::string output;
+  command("forget", "Drop what made one file, so that it is compiled anew",
+          [&] { return forget_command(settings, output); })
+      ->add_option("OUTPUT", output, "An object or other output")
+      ->required();
+  command("check", "Find and drop damaged entries", [&] { return check_command(settings); });
 
   try {
     app.parse(Words(words.rbegin(), words.rend()));

@@ -4,9 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "cachecc/base/process.hpp"
+#include "cachecc/base/units.hpp"
 #include "cachecc/nvcc/step.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 #include "cachecc/store/counters.hpp"
+#include "cachecc/store/eviction.hpp"
 
 namespace cachecc {
 namespace {
@@ -21,7 +23,9 @@ std::int64_t sum_of(const Counts& counts, std::string_view prefix, std::string_v
 }
 
 /// The one list of what is shown. These names are a public interface: add, but never rename.
-Json statistics(const Counts& counts) {
+Json statistics(const Settings& settings) {
+  const Layout layout(settings.dir);
+  const Counts counts = CounterFile(layout).read();
   Json stats;
   for (const std::string name : {"hit", "partial", "miss", "passthrough", "failed"})
     stats["calls"][name] = count_of(counts, "calls." + name);
@@ -35,17 +39,19 @@ Json statistics(const Counts& counts) {
                     {"fingerprint_hits", count_of(counts, "reused.cicc")},
                     {"splice_hits", count_of(counts, "reused.host")}};
   stats["seconds_saved"] = static_cast<double>(count_of(counts, "microseconds_saved")) / 1e6;
+  stats["store"] = {{"directory", settings.dir},
+                    {"bytes", store_size(layout)},
+                    {"max_bytes", settings.max_size},
+                    {"evicted", count_of(counts, "store.evicted")},
+                    {"damaged", count_of(counts, "store.damaged")},
+                    {"write_errors", count_of(counts, "store.write_errors")}};
+  stats["verify"] = {{"checked", count_of(counts, "verify.checked")},
+                     {"mismatches", count_of(counts, "verify.mismatches")}};
   stats["passthrough_reasons"] = Json::object();
   for (const auto& [name, count] : counts)
     if (std::string_view reason = name; take(reason, "passthrough."))
       stats["passthrough_reasons"][std::string(reason)] = count;
   return stats;
-}
-
-std::string format_duration(double seconds) {
-  if (seconds < 120) return fmt::format("{:.1f} s", seconds);
-  if (seconds < 7200) return fmt::format("{:.1f} min", seconds / 60);
-  return fmt::format("{:.1f} h", seconds / 3600);
 }
 
 std::string as_text(const Json& stats) {
@@ -63,13 +69,20 @@ std::string as_text(const Json& stats) {
   for (const auto& reason : stats["passthrough_reasons"].items())
     text += fmt::format("  {:>6}  {}\n", reason.value().get<std::int64_t>(),
                         explain_reason(reason.key()));
-  return text + fmt::format("\nTime saved    {}\n", format_duration(stats["seconds_saved"]));
+  text += fmt::format("\nTime saved    {}\n", format_duration(stats["seconds_saved"]));
+  if (const Json& verify = stats["verify"]; verify["checked"] != 0)
+    text += fmt::format("Verified      {}, with {} mismatches\n", verify["checked"].dump(),
+                        verify["mismatches"].dump());
+  const Json& store = stats["store"];
+  return text + fmt::format("Store         {}{} in {}\n", format_size(store["bytes"]),
+                            store["max_bytes"] == 0 ? "" : " of " + format_size(store["max_bytes"]),
+                            store["directory"].get<std::string>());
 }
 
 }  // namespace
 
 int show_stats(const Settings& settings, bool json) {
-  const Json stats = statistics(CounterFile(Layout(settings.dir)).read());
+  const Json stats = statistics(settings);
   print({json ? stats.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : as_text(stats),
          ""});
   return 0;

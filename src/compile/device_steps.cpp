@@ -89,6 +89,10 @@ StepResult run_device_step(const Session& session, const Step& step) {
     if (relocates && step.kind == StepKind::Cicc && records_positions(step) && !result.opaque)
       surroundings.roots.rewrite_ptx(step.outputs[0]);
     add_source_conditions(step, command, surroundings.paths, result.conditions);
+    // The front ends can compute with the real path, and leave no trace of it.
+    if (relocates && has_line_markers(step.inputs[0]) &&
+        !user_lines_with(read_file(step.inputs[0]), "__builtin_FILE").empty())
+      result.opaque = true;
     result.storable = named.unchanged();
     return result;
   };

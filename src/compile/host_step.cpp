@@ -81,7 +81,12 @@ StepResult compile_whole(const Session& session, const Step& step, const HostSou
   // Debug information then names the generated files as under --keep.
   argv.push_back(concat({"-fdebug-prefix-map=", session.workspace, "/="}));
   plant_old_object(step);
-  StepResult result{run(session.command(argv))};
+  Command command = session.command(argv);
+  // The compiler takes its directory from PWD, and a root is mapped only with a slash behind it.
+  if (const std::string pwd(command.environment.get("PWD"));
+      session.surroundings.roots.relative(pwd) == ".")
+    command.environment.set("PWD", pwd + "/.");
+  StepResult result{run(command)};
   result.conditions = sources.quoted_files(result.outcome.said, session.surroundings.paths);
   return result;
 }
@@ -123,7 +128,8 @@ StepResult run_host_step(const Session& session, const Step& step, const HostCom
     StepResult result = spliced ? std::move(*spliced) : compile_whole(session, step, sources);
     check_for_side_outputs(session, step);
     result.storable = is_current();
-    result.opaque = has_flag(compiler, {"-flto", "-gz", "--compress-debug-sections"});
+    result.opaque = has_flag(compiler, {"-flto", "-gz", "--compress-debug-sections"}) ||
+                    session.surroundings.roots.are_renamed_by(named.all_flags());
     return result;
   });
 }

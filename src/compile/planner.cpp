@@ -17,15 +17,27 @@ std::optional<std::string> read_options_file(const std::string& path) {
   return read_file(path);
 }
 
-/// Drops the warning that our own `-t1` caused, which is the last of its kind.
-std::string without_threads_warning(std::string warnings) {
-  const std::size_t at = warnings.rfind("redefinition for option 'threads'");
-  if (at == std::string::npos) return warnings;
+}  // namespace
+
+std::string without_own_warning(const Call& call, std::string warnings) {
+  const std::size_t at = warnings.rfind("redefinition for option 'threads'");  // ours is the last
+  if (!call.arguments.overrides_threads || at == std::string::npos) return warnings;
   const std::size_t start = warnings.rfind('\n', at) + 1;
   return warnings.erase(start, warnings.find('\n', at) + 1 - start);
 }
 
-}  // namespace
+Command nvcc_command(const Call& call, const Words& options) {
+  const Arguments& arguments = call.arguments;
+  Command command{{call.nvcc}, call.surroundings.environment};
+  append(command.argv, options);
+  append(command.argv, arguments.words);
+  for (const auto& [name, flags] : {std::pair("NVCC_PREPEND_FLAGS", arguments.prepend_flags),
+                                    std::pair("NVCC_APPEND_FLAGS", arguments.append_flags)}) {
+    command.environment.unset(name);
+    if (!flags.empty()) command.environment.set(name, flags);
+  }
+  return command;
+}
 
 std::string locate_nvcc(const std::string& program, const Environment& environment,
                         ToolDigests& tools) {
@@ -50,20 +62,14 @@ Plan obtain_plan(const Call& call, const std::string& workspace) {
   if (is_script(call.nvcc) && mentions_hidden_option(read_file(call.nvcc)))
     throw Unsupported(Reason::UnsupportedOption, call.nvcc + " may add options that no plan shows");
 
-  Command dryrun{{call.nvcc, "--dryrun"}, call.surroundings.environment};
-  append(dryrun.argv, arguments.words);
+  Command dryrun = nvcc_command(call, {"--dryrun"});
   dryrun.environment.set("TMPDIR", workspace);
-  for (const auto& [name, flags] : {std::pair("NVCC_PREPEND_FLAGS", arguments.prepend_flags),
-                                    std::pair("NVCC_APPEND_FLAGS", arguments.append_flags)}) {
-    dryrun.environment.unset(name);
-    if (!flags.empty()) dryrun.environment.set(name, flags);
-  }
   const Outcome outcome = run(dryrun);
   if (!outcome.ok()) throw Unsupported(Reason::NvccRefused, describe_argv(dryrun.argv));
   if (!outcome.said.out.empty()) throw Unsupported(Reason::UnknownPlan, "nvcc wrote to stdout");
 
   Plan plan = parse_plan(outcome.said.err, workspace);
-  if (arguments.overrides_threads) plan.warnings = without_threads_warning(plan.warnings);
+  plan.warnings = without_own_warning(call, plan.warnings);
   for (const Step& step : plan.steps) {
     if (step.kind == StepKind::Depfile && !arguments.wants_depfile)
       throw Unsupported(Reason::UnsupportedOption, "a depfile that the arguments do not ask for");
@@ -71,7 +77,7 @@ Plan obtain_plan(const Call& call, const std::string& workspace) {
       throw Unsupported(Reason::UnsupportedOption, step.inputs[0] + " is not an ordinary file");
     if (step.kind != StepKind::Link && !step.argv.empty()) NamedFiles{step};
   }
-  call.surroundings.roots.rewrite(plan, call.surroundings.directory);
+  call.surroundings.roots.rewrite(plan);
   return plan;
 }
 

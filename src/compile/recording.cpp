@@ -94,10 +94,13 @@ void record_flags(const Session& session, const Step& step) {
   for (const std::string& flag : named.all_flags())
     if (flag.ends_with("=native") || contains(flag, "=native+"))
       throw Unguardable(flag + " depends on the processor");
-  session.recorder.note([&step, files = named.existing()](Notes& notes) {
-    for (const std::string& file : files) notes.snapshot.watch_if_present(file);
-    if (step.kind == StepKind::Preprocess) notes.includes.add_flags(step.argv);
-  });
+  session.recorder.note(
+      [&step, files = named.existing(),
+       renamed = session.surroundings.roots.are_renamed_by(named.all_flags())](Notes& notes) {
+        if (renamed) notes.record.needs_same_roots = true;
+        for (const std::string& file : files) notes.snapshot.watch_if_present(file);
+        if (step.kind == StepKind::Preprocess) notes.includes.add_flags(step.argv);
+      });
 }
 
 void record_output(const Session& session, const StagedOutput& output, CompileRecord& record) {
@@ -167,6 +170,7 @@ void record_result(const Session& session, const std::vector<StagedOutput>& outp
     for (const StagedOutput& output : outputs) record_output(session, output, record);
     for (const std::string& name : notes.includes.names())
       if (session.surroundings.roots.holds(name)) record.needs_same_roots = true;
+    record.entries = session.store.used();
     record.values = values_for(record, session.call.surroundings);
   });
   if (const auto record = session.recorder.finish(paths))

@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 
+#include "cachecc/base/cancel.hpp"
 #include "cachecc/base/jobserver.hpp"
 
 namespace cachecc {
@@ -57,6 +58,10 @@ void run_tasks(const std::vector<Task>& tasks, const Schedule& schedule,
 
   std::optional<Jobserver> jobserver = Jobserver::connect(schedule.makeflags);
   const unsigned free_jobs = jobserver && schedule.jobs_need_tokens ? 1 : schedule.jobs;
+  const CancelHook return_tokens([&] {
+    mutex.lock();  // for good, so that no token is taken again
+    if (jobserver) jobserver->keep_only(0);
+  });
   const auto has_room = [&] {
     if (running < free_jobs) return true;
     if (!jobserver || (schedule.jobs_need_tokens && schedule.jobs > 1 && running >= schedule.jobs))

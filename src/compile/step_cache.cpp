@@ -91,12 +91,15 @@ std::optional<StepResult> find_result(const Session& session, const Action& acti
 StepResult run_cached(const Session& session, const Action& action,
                       const std::function<StepResult()>& produce) {
   if (auto found = find_result(session, action)) return *found;
+  const WorkLocks::Lock lock = session.store.lock(action.key.digest());
+  if (auto found = find_result(session, action)) return *found;  // made while we waited
   StepResult result = produce();
   for (const std::string& path : action.outputs)
     if (result.outcome.ok() && !is_file(path))
       throw Unsupported(Reason::UnknownPlan, "a step did not write " + path);
   if (depends_on_roots(session, action, result)) result.conditions.emplace_back(condition::kRoots);
-  session.background.post([&session, action, result] { save_result(session, action, result); });
+  session.background.post(
+      [&session, action, result, lock] { save_result(session, action, result); });
   return result;
 }
 

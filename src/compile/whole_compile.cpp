@@ -6,6 +6,7 @@
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/path.hpp"
 #include "cachecc/compile/outputs.hpp"
+#include "cachecc/store/origins.hpp"
 
 namespace cachecc {
 namespace {
@@ -110,6 +111,7 @@ class Server {
 /// The same for two records of one state of the sources.
 Digest identity_of(CompileRecord record) {
   record.result = {};
+  record.entries.clear();
   for (WatchedDirectory& directory : record.snapshot.directories) {
     directory.stamp = {};
     for (WatchedFile& file : directory.files)
@@ -130,8 +132,19 @@ std::optional<CompileRecord> serve_whole_compile(const Call& call, Store& store)
       if (!record) record = server.serve(bytes, stale);
     stale = true;
   }
-  if (record && stale) store.put(names.latest, encode(*record), record->result.seconds);
+  if (!record) return std::nullopt;
+  if (stale) store.put(names.latest, encode(*record), record->result.seconds);
+  for (const std::string& destination : record->destinations)
+    if (const std::string path = call.surroundings.paths.reveal(destination);
+        stale || !touch_origin(store, path))
+      note_origin(store, path, entries_behind(call, record->entries));
   return record;
+}
+
+std::vector<EntryName> entries_behind(const Call& call, std::vector<EntryName> steps) {
+  const Names names = names_of(call);
+  steps.insert(steps.begin(), {names.list, names.latest});
+  return steps;
 }
 
 void save_whole_compile(const Call& call, Store& store, const CompileRecord& record) {

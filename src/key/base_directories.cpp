@@ -71,13 +71,20 @@ std::string BaseDirectories::relative(std::string_view path) const {
   return root ? concat({".", path.substr(root->path.size())}) : std::string(path);
 }
 
-void BaseDirectories::rewrite(Plan& plan, const std::string& directory) const {
+bool BaseDirectories::are_renamed_by(const Words& flags) const {
+  return std::any_of(flags.begin(), flags.end(), [&](std::string_view flag) {
+    if (!flag.starts_with("-f") || !contains(flag, "-prefix-map=")) return false;
+    const std::string old = split(flag, '=').at(1);
+    return std::any_of(roots_.begin(), roots_.end(), [&](const Root& root) {
+      return root.path != old && root.path.starts_with(old);
+    });
+  });
+}
+
+void BaseDirectories::rewrite(Plan& plan) const {
   Words maps;
-  for (const Root& root : roots_) {
-    if (real_path(root.path) == directory)
-      maps.push_back(concat({"-fdebug-prefix-map=", root.path, "=."}));
-    maps.push_back(concat({"-ffile-prefix-map=", root.path, "/=./"}));
-  }
+  // With the slash, or the map would also take in a sibling such as ROOT-build.
+  for (const Root& root : roots_) maps.push_back(concat({"-ffile-prefix-map=", root.path, "/=./"}));
   for (Step& step : plan.steps) {
     // In front, so that the user's own maps win.
     if (step.kind == StepKind::Preprocess || step.kind == StepKind::Host)

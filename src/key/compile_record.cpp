@@ -2,6 +2,7 @@
 
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/words.hpp"
+#include "cachecc/store/origins.hpp"
 
 namespace cachecc {
 
@@ -13,6 +14,7 @@ std::string encode(const CompileRecord& record) {
   out.words(record.variables).number(record.needs_same_roots).digest(record.values);
   record.snapshot.write(out);
   out.words(record.destinations).words(record.depfiles).words(record.steps);
+  write_names(out, record.entries);
   record.result.write(out);
   return out.bytes();
 }
@@ -31,6 +33,7 @@ std::optional<CompileRecord> decode_compile_record(std::string_view bytes) {
 
   record.depfiles = in.words();
   record.steps = in.words();
+  record.entries = read_names(in);
   record.result = ActionRecord::read(in);
   if (!in.finished() || record.destinations.size() != record.result.outputs.size())
     return std::nullopt;
@@ -53,10 +56,10 @@ Key compile_key(const std::string& nvcc, const Arguments& arguments,
   }
   surroundings.add_directory_to(key);
   key.add("base directories", surroundings.roots.labels());
-  key.add_variables(variables_read_by_nvcc(), surroundings.environment);
-  for (const std::string& name : variables_read_by(StepKind::Preprocess))
-    if (const auto value = surroundings.environment.find(name))
-      key.add("variable " + name, paths.hide(*value));
+  for (const Words* names : {&variables_read_by_nvcc(), &variables_read_by(StepKind::Preprocess)})
+    for (const std::string& name : *names)
+      if (const auto value = surroundings.environment.find(name))
+        key.add("variable " + name, paths.hide_in_arguments(split(*value, ' ')));
   // cudafe++ reads none that cicc does not.
   for (const StepKind kind : {StepKind::Cicc, StepKind::Host})
     key.add_variables(variables_read_by(kind), surroundings.environment);

@@ -2,6 +2,7 @@
 
 #include "cachecc/base/file.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/nvcc/line_markers.hpp"
 #include "cachecc/nvcc/probe.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/words.hpp"
@@ -84,9 +85,14 @@ Digest module_id_seed(const Plan& plan, const Step& step, const Words& outputs,
     seed.add("output", paths.hide(join_path(surroundings.directory, output)));
   const Step& preprocess = *producer_of(plan, step.inputs[0]);
   seed.add("macros", paths.hide(user_macros(preprocess)));
-  // Two projects, each under its own root, can have one relative path for different files.
-  if (surroundings.roots.holds(real_path(preprocess.inputs[0])))
-    seed.add("text", digest_of_file(preprocess.inputs[0]));
+  // Two projects, each under its own root, can have one relative path for different files. Their
+  // kernels' declarations tell them apart, and survive most edits.
+  if (!surroundings.roots.empty()) {
+    Words kernels = user_lines_with(read_file(step.inputs[0]), "__attribute__((global))");
+    for (std::string& line : kernels)
+      line.resize(std::min(line.find('{', line.find("((global))")), line.size()));
+    seed.add("kernels", kernels);
+  }
   return seed.digest();
 }
 

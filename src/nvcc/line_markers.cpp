@@ -60,6 +60,18 @@ std::string rewrite_line_markers(std::string_view text,
   return result;
 }
 
+Words user_lines_with(std::string_view text, std::string_view word) {
+  Words lines;
+  for (bool in_system_header = false; !text.empty();) {
+    const std::string_view line = take_line(text);
+    if (const auto marker = parse_line_marker(line))
+      in_system_header = marker->system_header;
+    else if (!in_system_header && contains(line, word))
+      lines.emplace_back(trim(line));
+  }
+  return lines;
+}
+
 bool is_pseudo_file(std::string_view name) {
   return name.empty() || (name.starts_with('<') && name.ends_with('>')) || name.ends_with("//");
 }

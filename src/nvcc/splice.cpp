@@ -50,7 +50,8 @@ bool flags_allow_splice(const Words& flags) {
            flag.starts_with("-flto") || flag.starts_with("-fsanitize") ||
            flag.starts_with("-mcmodel") || flag.starts_with("-fcompare-debug") ||
            flag.starts_with("-fprofile") || flag.starts_with("-fcontract") ||
-           contains(flag, "larger-than") || flag.starts_with("-mlarge-data");
+           contains(flag, "larger-than") || contains(flag, "file-list") ||
+           flag.starts_with("-mlarge-data");
   });
 }
 

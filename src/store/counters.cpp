@@ -1,31 +1,18 @@
 #include "cachecc/store/counters.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
-
-#include <cerrno>
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/bytes.hpp"
 #include "cachecc/base/file_system.hpp"
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/store/locked_file.hpp"
 
 namespace cachecc {
 namespace {
 
 constexpr std::size_t kMaxFileSize = 1 << 20;
-
-// The lock is held for microseconds, so a holder that takes half a second has been stopped.
-bool lock_briefly(int fd) {
-  for (unsigned pause = 50; pause < 300'000; pause += pause / 2) {
-    if (::flock(fd, LOCK_EX | LOCK_NB) == 0) return true;
-    if (errno != EWOULDBLOCK) return false;
-    ::usleep(pause);
-  }
-  return false;
-}
 
 void merge(Counts& totals, const Counts& counts) {
   for (const auto& [name, amount] : counts)
@@ -71,35 +58,39 @@ void PendingCounts::add(std::string_view name, std::int64_t amount) {
   counts_[std::string(name)] += amount;
 }
 
+void PendingCounts::drop(std::string_view prefix) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(counts_, [&](const auto& count) { return count.first.starts_with(prefix); });
+}
+
 Counts PendingCounts::take() {
   const std::lock_guard lock(mutex_);
   return std::exchange(counts_, {});
 }
 
 std::optional<Counts> CounterFile::update(const Counts& counts, bool collect) const {
-  const std::string path = layout_.file("counters");
-  const Fd file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!file || !lock_briefly(file.get())) return std::nullopt;
+  const Fd file = open_locked(layout_, "counters");
+  if (!file) return std::nullopt;
   Counts totals = counts_in(file.get());
   merge(totals, counts);
   const std::string uncounted = layout_.file("uncounted");
   for (const std::string& name : collect ? list_directory(uncounted) : Words()) {
     const std::string left = join_path(uncounted, name);
-    if (const Fd fd = try_open(left);
-        fd && name.ends_with(".counts") && ::unlink(left.c_str()) == 0)
+    if (const Fd fd = try_open(left); fd && name.ends_with(".counts") &&
+                                      is_unique_name(stem(name)) && ::unlink(left.c_str()) == 0)
       merge(totals, counts_in(fd.get()));
   }
   const std::string bytes = encode_counts(totals);
-  if (::pwrite(file.get(), bytes.data(), bytes.size(), 0) < 0) throw_errno("write", path);
+  if (::pwrite(file.get(), bytes.data(), bytes.size(), 0) < 0) throw_errno("write the counters");
   return totals;
 }
 
 std::optional<Counts> CounterFile::add(const Counts& counts) const {
   try {
     if (auto totals = update(counts, false)) return totals;
-    if (!make_directories(layout_.file("uncounted"), 0700)) return std::nullopt;
-    if (auto totals = update(counts, true)) return totals;  // the store did not exist
+    if (!layout_.make_directory(layout_.file("uncounted"))) return std::nullopt;
     AtomicFile file(layout_.file(concat({"uncounted/", unique_name(), ".counts"})), 0600);
+    layout_.set_permissions(file.fd());
     file.write(encode_counts(counts));
     file.commit();
   } catch (const std::exception& error) {

@@ -1,8 +1,17 @@
 #include "cachecc/store/layout.hpp"
 
+#include <sys/stat.h>
+
+#include "cachecc/base/file_system.hpp"
 #include "cachecc/base/path.hpp"
 
 namespace cachecc {
+namespace {
+
+constexpr unsigned kPrivateDirectory = 0700;
+constexpr unsigned kSharedDirectory = 02770;
+
+}  // namespace
 
 Layout::Layout(const std::string& directory) : root_(join_path(directory, "cachecc-v1")) {}
 
@@ -15,6 +24,44 @@ std::string Layout::shard(int index) const {
 std::string Layout::entry(const EntryName& name) const {
   return concat({shard(shard_of(name.key)), "/", name.key.hex(), "."}) +
          static_cast<char>(name.kind);
+}
+
+std::string Layout::lock(const Digest& key) const {
+  return file(concat({"locks/", key.hex(), ".lock"}));
+}
+
+std::optional<EntryName> Layout::parse_entry_name(std::string_view name, int shard) {
+  const auto key = Digest::from_hex(stem(name));
+  if (!key || shard_of(*key) != shard || name.size() != stem(name).size() + 2) return std::nullopt;
+  for (const EntryKind kind : {EntryKind::Blob, EntryKind::Action, EntryKind::Records,
+                               EntryKind::History, EntryKind::Memo})
+    if (name.back() == static_cast<char>(kind)) return EntryName{kind, *key};
+  return std::nullopt;
+}
+
+bool Layout::is_lock_name(std::string_view name) {
+  return name.ends_with(".lock") && Digest::from_hex(stem(name));
+}
+
+bool Layout::is_shared() const {
+  struct stat status {};
+  return ::stat(root_.c_str(), &status) == 0 && (status.st_mode & S_IWGRP);
+}
+
+bool Layout::make_root(bool for_group) const {
+  if (!make_directories(root_, for_group ? kSharedDirectory : kPrivateDirectory)) return false;
+  if (for_group && !is_shared()) ::chmod(root_.c_str(), kSharedDirectory);
+  return true;
+}
+
+bool Layout::make_directory(const std::string& path) const {
+  if (::mkdir(path.c_str(), kPrivateDirectory) != 0) return errno == EEXIST;
+  if (is_shared()) ::chmod(path.c_str(), kSharedDirectory);
+  return true;
+}
+
+void Layout::set_permissions(int fd) const {
+  if (is_shared()) ::fchmod(fd, 0660);
 }
 
 }  // namespace cachecc

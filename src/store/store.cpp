@@ -1,27 +1,75 @@
 #include "cachecc/store/store.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <exception>
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/file_system.hpp"
-#include "cachecc/base/log.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/store/eviction.hpp"
 
 namespace cachecc {
 namespace {
+
+constexpr std::uint64_t kNoLimit = std::uint64_t{1} << 62;
+constexpr std::uint64_t kMaxLogSize = 128 << 10;
 
 std::uint64_t milliseconds(double seconds) { return static_cast<std::uint64_t>(seconds * 1000); }
 
 }  // namespace
 
-Store::Store(const Settings& settings) : exists_(!settings.dir.empty()), layout_(settings.dir) {}
+Store::Store(const Settings& settings)
+    : readable_(!settings.dir.empty()),
+      writable_(readable_ && !settings.read_only),
+      for_group_(settings.shared),
+      max_size_(settings.max_size == 0 ? kNoLimit : settings.max_size),
+      layout_(settings.dir),
+      locks_(layout_) {}
 
-bool Store::prepare() const { return exists_ && make_directories(layout_.root(), 0700); }
+bool Store::prepare() const { return !writable_ || layout_.make_root(for_group_); }
+
+LogOptions Store::log_options() const {
+  if (!writable_) return {};
+  return {.path = layout_.file("log"),
+          .max_size = std::clamp<std::uint64_t>(max_size_ / 64, 1, kMaxLogSize),
+          .on_create = [layout = layout_](int fd) { layout.set_permissions(fd); }};
+}
+
+std::int64_t Store::room() const {
+  // The log and the one before it, the counters, the sizes, and two directories.
+  const std::int64_t reserved = 2 * footprint(log_options().max_size + 1) + 6 * footprint(1);
+  return std::max<std::int64_t>(static_cast<std::int64_t>(max_size_) - reserved, 0);
+}
+
+void Store::tidy() const {
+  if (!writable_) return;
+  sweep_locks(layout_);
+  audit_a_shard(layout_);
+  make_room(layout_, 0, 0, room());  // the limit may have been lowered
+  if (!list_directory(layout_.file("uncounted")).empty()) CounterFile(layout_).read();
+}
+
+bool Store::touch(const EntryName& name) const {
+  return !writable_ ||
+         ::utimensat(AT_FDCWD, layout_.entry(name).c_str(), nullptr, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+void Store::note_use(const EntryName& name) {
+  const std::lock_guard lock(used_mutex_);
+  if (name.kind != EntryKind::Memo && std::find(used_.begin(), used_.end(), name) == used_.end())
+    used_.push_back(name);
+}
+
+std::vector<EntryName> Store::used() const {
+  const std::lock_guard lock(used_mutex_);
+  return used_;
+}
 
 bool Store::read(const EntryName& name, const std::function<void(EntryReader&)>& use) {
   const std::string path = layout_.entry(name);
-  const Fd file = exists_ ? try_open(path) : Fd();
+  const Fd file = readable_ ? try_open(path) : Fd();
   if (!file) return false;
   try {
     EntryReader reader(file.get());
@@ -32,7 +80,8 @@ bool Store::read(const EntryName& name, const std::function<void(EntryReader&)>&
     count("store.damaged");
     return false;
   }
-  ::futimens(file.get(), nullptr);  // the mtime is the time of last use
+  if (writable_) ::futimens(file.get(), nullptr);  // the mtime is the time of last use
+  note_use(name);
   return true;
 }
 
@@ -56,13 +105,29 @@ bool Store::get(const EntryName& name, const Sink& sink) {
   return whole;
 }
 
+/// Returns by how much the store grew.
+std::int64_t Store::write_file_for(const EntryHeader& header, const Source& content) const {
+  const std::string path = layout_.entry(header.name);
+  const std::string shard(dir_name(path));
+  const bool new_shard = stamp_of(shard).kind == FileKind::Absent && layout_.make_directory(shard);
+  AtomicFile file(path, 0600);
+  layout_.set_permissions(file.fd());
+  write_entry(file.fd(), header, content);
+  std::int64_t growth = footprint(stamp_of(file.fd()).size);
+  if (growth > room()) throw std::length_error("an entry is larger than CACHECC_MAX_SIZE allows");
+  growth -= footprint(link_stamp_of(path).size);
+  layout_.make_directory(shard);  // again: eviction removes it the moment it is empty
+  file.commit();
+  return growth + (new_shard ? footprint(1) : 0);
+}
+
 bool Store::write(const EntryHeader& header, const Source& content) {
-  if (!exists_ || header.size > size_limit_of(header.name.kind)) return false;
+  if (!writable_ || header.size > size_limit_of(header.name.kind)) return false;
   try {
-    make_directories(layout_.shard(Layout::shard_of(header.name.key)), 0700);
-    AtomicFile file(layout_.entry(header.name), 0600);
-    write_entry(file.fd(), header, content);
-    file.commit();
+    const std::int64_t growth = write_file_for(header, content);
+    note_use(header.name);
+    const Removal evicted = make_room(layout_, Layout::shard_of(header.name.key), growth, room());
+    if (evicted.entries > 0) count("store.evicted", evicted.entries);
     return true;
   } catch (const std::exception& error) {
     log_notice(concat({"not stored: ", error.what()}));
@@ -103,7 +168,7 @@ std::optional<Digest> Store::put_blob_from(const std::string& path, double secon
 
 void Store::flush_counters() {
   const Counts counts = pending_.take();
-  if (exists_ && !counts.empty()) CounterFile(layout_).add(counts);
+  if (writable_ && !counts.empty()) CounterFile(layout_).add(counts);
 }
 
 }  // namespace cachecc

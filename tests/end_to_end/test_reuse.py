@@ -80,6 +80,13 @@ class Splice(Project):
         self.edit("k.cu", "1234;", "1234;\n")
         self.assertIn("host", self.check(COMPILE).started)
 
+    def test_flag_that_goes_by_file_names(self) -> None:
+        flag = "-finstrument-functions"
+        for name in ("skip.h", "keep.h"):
+            self.write(name, "int f() { return 1; }\n")
+            self.write("k.cu", f'#include "{name}"\n' + KERNEL)
+            self.check(f"-Xcompiler {flag},{flag}-exclude-file-list=skip.h {COMPILE}")
+
 
 class BaseDirectories(Project):
     def build(self, tree: str, flags: str, source: str = KERNEL) -> tuple[bytes, list[str]]:
@@ -106,6 +113,34 @@ class BaseDirectories(Project):
         for tree in ("one", "two"):
             built, _ = self.build(tree, "'-DDATA=\"ROOT/data\"'", "const char* data = DATA;\n")
             self.assertIn(f"{self.dir}/{tree}/data".encode(), built)
+
+    def test_map_of_a_directory_above_the_root(self) -> None:
+        for tree in ("one", "two"):
+            built, _ = self.build(tree, f"-Xcompiler -ffile-prefix-map={self.dir}=/top",
+                                  "const char* name = __FILE__;\n")
+            self.assertIn(f"/top/{tree}/src/k.cu".encode(), built)
+
+    def test_length_of_a_path_is_not_shared(self) -> None:
+        source = ("constexpr int size(const char* s) { return *s ? 1 + size(s + 1) : 0; }\n"
+                  "constexpr int n = size(__builtin_FILE());\n__global__ void k(int* p) { *p = n; }")
+        self.assertTrue(self.build("one", "", source)[0] != self.build("three", "", source)[0])
+
+    def test_build_in_the_root_beside_a_similar_name(self) -> None:
+        self.write("app-deps/d.h", "struct Dependency { int a; } used;\n")
+        self.write("app/k.cu", '#include "d.h"\n' + KERNEL)
+        built = self.cached(f"-g -I{self.dir}/app-deps {COMPILE}", "app",
+                            CACHECC_BASE_DIRS=f"{self.dir}/app").files["app/k.o"]
+        self.assertIn(f"{self.dir}/app-deps".encode(), built)
+        self.assertNotIn(f"{self.dir}/app\0".encode(), built)
+
+    def test_module_id_survives_a_comment(self) -> None:
+        source = "static __global__ void k() {}\nstatic struct S { S() { k<<<1, 1>>>(); } } s;\n"
+        self.write("k.cu", source)
+        first = self.cached(COMPILE, CACHECC_BASE_DIRS=str(self.dir)).files["k.o"]
+        self.write("k.cu", "// A comment.\n" + source)
+        second = self.cached(COMPILE, CACHECC_BASE_DIRS=str(self.dir))
+        self.assertNotIn("cicc", second.started)
+        self.assertTrue(second.files["k.o"] == first)
 
     def test_device_debug_is_not_shared(self) -> None:
         self.build("one", "-G")

@@ -1,7 +1,9 @@
 #pragma once
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "cachecc/base/cancel.hpp"
 #include "cachecc/base/file.hpp"
 
 namespace cachecc {
@@ -22,6 +24,7 @@ class AtomicFile {
  private:
   std::string path_;
   std::string temporary_;  // empty while the file has no name
+  std::unique_ptr<CancelHook> hook_;
   Fd fd_;
 };
 

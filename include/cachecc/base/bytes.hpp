@@ -28,7 +28,7 @@ class ByteReader {
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
   std::uint64_t number();
-  /// The length of a list: no more than the bytes that remain.
+  /// The length of a list. At most a million, which bounds the memory that an entry can ask for.
   std::size_t count();
   std::string_view text();
   Digest digest();

@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,7 @@ struct LogOptions {
   std::string path;            ///< Nothing is logged if this is empty.
   bool detailed = false;       ///< Whether log_detail() writes.
   std::uint64_t max_size = 0;  ///< Beyond this the file becomes PATH.old; 0 for no limit.
-  unsigned mode = 0600;
+  std::function<void(int fd)> on_create;  ///< The file is private unless this changes that.
 };
 
 void configure_log(LogOptions options);

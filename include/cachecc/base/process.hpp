@@ -49,6 +49,9 @@ void print(const Diagnostics& said);
 /// getting fresh pages for each costs more than hashing it.
 void keep_freed_memory();
 
+/// Makes a write beyond `ulimit -f` fail as on a full disk, and not end this process.
+void survive_file_size_limit();
+
 /// The cores that this process may use.
 unsigned available_cores();
 

@@ -18,6 +18,11 @@ enum class Reuse : std::uint8_t {
 struct Settings {
   std::string dir;
   std::string log;
+  std::uint64_t max_size = 20'000'000'000;  ///< 0 means no limit.
+  bool shared = false;
+  bool read_only = false;
+  bool disabled = false;
+  double verify = 0;  ///< The share of hits to check against nvcc.
   Words base_dirs;
   Reuse reuse = Reuse::Auto;
   std::optional<unsigned> jobs;  ///< 0 means one for each core.

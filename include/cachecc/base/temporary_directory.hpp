@@ -1,9 +1,13 @@
 #pragma once
 #include <string>
 
+#include "cachecc/base/cancel.hpp"
+#include "cachecc/base/file.hpp"
+
 namespace cachecc {
 
-/// A private directory that is removed, with all it holds, when this object goes.
+/// A private directory that is removed, with all it holds, when this object goes or the call is
+/// cancelled.
 class TemporaryDirectory {
  public:
   explicit TemporaryDirectory(const std::string& parent);
@@ -15,6 +19,11 @@ class TemporaryDirectory {
 
  private:
   std::string path_;
+  CancelHook hook_;
+  Fd owner_;  // locked for as long as this process lives
 };
+
+/// Removes this user's temporary directories whose process was killed.
+void sweep_temporary_directories(const std::string& parent);
 
 }  // namespace cachecc

@@ -14,6 +14,11 @@ std::string locate_nvcc(const std::string& program, const Environment& environme
 Call make_call(const Settings& settings, std::string nvcc, const Words& arguments,
                const Environment& environment);
 
+/// The call as nvcc takes it without `-t`, after some `options` of ours.
+Command nvcc_command(const Call& call, const Words& options);
+/// That command's stderr, without the warning that overriding `-t` may have caused.
+std::string without_own_warning(const Call& call, std::string warnings);
+
 /// Asks nvcc, and checks that no step has a flag that rules caching out.
 Plan obtain_plan(const Call& call, const std::string& workspace);
 

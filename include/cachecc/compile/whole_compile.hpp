@@ -11,6 +11,9 @@ namespace cachecc {
 /// Writes the outputs and returns the record that they came from, if one still holds.
 std::optional<CompileRecord> serve_whole_compile(const Call& call, Store& store);
 
+/// `steps`, and the entries that hold the call's records.
+std::vector<EntryName> entries_behind(const Call& call, std::vector<EntryName> steps);
+
 void save_whole_compile(const Call& call, Store& store, const CompileRecord& record);
 
 }  // namespace cachecc

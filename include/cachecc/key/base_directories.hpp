@@ -26,8 +26,11 @@ class BaseDirectories {
   /// `./a/b` for ROOT/a/b; any other path as it is.
   std::string relative(std::string_view path) const;
 
+  /// Whether a prefix map of the user's, for a directory above a root, leaves the root's name in.
+  bool are_renamed_by(const Words& flags) const;
+
   /// Makes the steps write relative paths into their outputs, and a module id without the root.
-  void rewrite(Plan& plan, const std::string& directory) const;
+  void rewrite(Plan& plan) const;
   /// The same for the line tables that cicc wrote.
   void rewrite_ptx(const std::string& path) const;
 

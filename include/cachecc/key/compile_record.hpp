@@ -7,6 +7,7 @@
 #include "cachecc/key/surroundings.hpp"
 #include "cachecc/nvcc/arguments.hpp"
 #include "cachecc/store/action_record.hpp"
+#include "cachecc/store/entry.hpp"
 
 namespace cachecc {
 
@@ -31,6 +32,7 @@ struct CompileRecord {
 
   Words depfiles;  ///< Those destinations whose content has hidden paths.
   Words steps;     ///< The counters' names for the steps that this record stands for.
+  std::vector<EntryName> entries;  ///< Those steps' results in the store.
   ActionRecord result;
 };
 

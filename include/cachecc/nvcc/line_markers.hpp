@@ -28,6 +28,9 @@ void for_each_line_marker(std::string_view text,
 std::string rewrite_line_markers(std::string_view text,
                                  const std::function<std::string(std::string_view)>& rewrite);
 
+/// The lines that hold `word` and are not in a system header, without leading blanks.
+Words user_lines_with(std::string_view text, std::string_view word);
+
 /// `<built-in>` and its like, and the working directory, which gcc writes as `/dir//`.
 bool is_pseudo_file(std::string_view name);
 std::string unescape_marker_name(std::string_view name);

@@ -22,6 +22,7 @@ std::optional<Counts> decode_counts(std::string_view bytes);
 class PendingCounts {
  public:
   void add(std::string_view name, std::int64_t amount);
+  void drop(std::string_view prefix);
   Counts take();
 
  private:

@@ -20,10 +20,22 @@ class Layout {
   std::string file(std::string_view name) const;
   std::string shard(int index) const;
   std::string entry(const EntryName& name) const;
+  std::string lock(const Digest& key) const;
 
   static int shard_of(const Digest& key) { return static_cast<unsigned char>(key.bytes[0]); }
+  /// Nothing unless it is a name that we would give to an entry in that shard.
+  static std::optional<EntryName> parse_entry_name(std::string_view name, int shard);
+  static bool is_lock_name(std::string_view name);
+
+  /// Makes the root, private unless `for_group`. False if there can be none.
+  bool make_root(bool for_group) const;
+  /// These follow the root, whatever the umask and the settings of whoever writes.
+  bool make_directory(const std::string& path) const;
+  void set_permissions(int fd) const;
 
  private:
+  bool is_shared() const;
+
   std::string root_;
 };
 

@@ -1,11 +1,14 @@
 #pragma once
+#include <mutex>
 #include <optional>
 #include <string>
 
+#include "cachecc/base/log.hpp"
 #include "cachecc/base/settings.hpp"
 #include "cachecc/store/counters.hpp"
 #include "cachecc/store/entry.hpp"
 #include "cachecc/store/layout.hpp"
+#include "cachecc/store/work_locks.hpp"
 
 namespace cachecc {
 
@@ -14,33 +17,58 @@ namespace cachecc {
 /// throws. A read then finds nothing, and a write is dropped.
 class Store {
  public:
+  /// With no directory in the settings, the store finds nothing and keeps nothing.
   explicit Store(const Settings& settings);
 
   const Layout& layout() const { return layout_; }
-  /// Makes the store's folder if need be. False if there can be none.
+  /// Makes the store's folder if need be. False if there should be one and cannot.
   bool prepare() const;
+  /// For the store's own log, which counts towards the size limit.
+  LogOptions log_options() const;
+  /// What the limit leaves for entries.
+  std::int64_t room() const;
 
   std::optional<std::string> get(const EntryName& name);
   /// If this returns false, whatever `sink` was given must be discarded. Its exceptions pass.
   bool get(const EntryName& name, const Sink& sink);
+  /// Marks an entry as used without reading it. False if it is not there.
+  bool touch(const EntryName& name) const;
 
   void put(const EntryName& name, std::string_view content, double seconds = 0);
   std::optional<Digest> put_blob(std::string_view content, double seconds);
   std::optional<Digest> put_blob_from(const std::string& path, double seconds);
 
+  /// Waits while another process makes the result for `key`; see WorkLocks.
+  WorkLocks::Lock lock(const Digest& key) { return writable_ ? locks_.acquire(key) : nullptr; }
+  /// A little upkeep, for a call that has time to spare.
+  void tidy() const;
+
+  /// The results that this process has read or written: all entries but memos.
+  std::vector<EntryName> used() const;
+
   /// Counts in memory, until flush_counters() adds it all to the store's totals.
   void count(std::string_view name, std::int64_t amount = 1) { pending_.add(name, amount); }
+  /// Takes back what was counted under names that start so.
+  void uncount(std::string_view prefix) { pending_.drop(prefix); }
   void flush_counters();
 
  private:
   bool read(const EntryName& name, const std::function<void(EntryReader&)>& use);
   bool write(const EntryHeader& header, const Source& content);
+  std::int64_t write_file_for(const EntryHeader& header, const Source& content) const;
   std::optional<Digest> write_blob(const Digest& digest, std::uint64_t size, const Source& content,
                                    double seconds);
+  void note_use(const EntryName& name);
 
-  bool exists_;
+  bool readable_;
+  bool writable_;
+  bool for_group_;
+  std::uint64_t max_size_;
   Layout layout_;
+  WorkLocks locks_;
   PendingCounts pending_;
+  mutable std::mutex used_mutex_;
+  std::vector<EntryName> used_;
 };
 
 }  // namespace cachecc

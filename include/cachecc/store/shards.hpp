@@ -1,0 +1,46 @@
+#pragma once
+#include <array>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "cachecc/store/layout.hpp"
+
+// How full the store is.
+namespace cachecc {
+
+/// What a file or directory of this size takes on a usual disk.
+std::int64_t footprint(std::uint64_t size);
+
+struct EntryInfo {
+  EntryName name;
+  std::int64_t bytes = 0;     ///< Its footprint.
+  std::int64_t last_use = 0;  ///< By the file clock.
+};
+
+struct ShardContents {
+  std::vector<EntryInfo> entries;
+  std::int64_t bytes = 0;  ///< The directory's own too.
+};
+
+/// Ignores every file whose name is not one of ours.
+ShardContents list_shard(const Layout& layout, int shard);
+
+/// The bytes in each shard, as kept in the file `sizes`: a digest and 256 numbers. Writers add to
+/// it, and it is corrected whenever a shard is listed, so an error does not last.
+struct ShardSizes {
+  static constexpr std::int64_t kUnknown = -1;
+
+  std::array<std::int64_t, Layout::kShards> bytes;
+
+  ShardSizes() { bytes.fill(kUnknown); }
+  /// Of the known ones.
+  std::int64_t total() const;
+  void add(int shard, std::int64_t amount);
+};
+
+/// Applies `change` under the file's lock. Nothing if that is not to be had.
+std::optional<ShardSizes> update_sizes(const Layout& layout,
+                                       const std::function<void(ShardSizes&)>& change);
+
+}  // namespace cachecc

@@ -1,0 +1,45 @@
+#pragma once
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "cachecc/store/layout.hpp"
+
+namespace cachecc {
+
+/// Lets processes that need the same result wait for the first. A lock dies with its owner, and a
+/// living owner touches it every second, so that one who was stopped is noticed too. The locks only
+/// save work: nothing goes wrong if two processes do the same.
+class WorkLocks {
+ public:
+  /// Released when the last copy goes, which must be before this object does.
+  using Lock = std::shared_ptr<void>;
+
+  explicit WorkLocks(Layout layout, std::chrono::milliseconds heartbeat = std::chrono::seconds(1));
+  WorkLocks(const WorkLocks&) = delete;
+  WorkLocks& operator=(const WorkLocks&) = delete;
+  ~WorkLocks();
+
+  /// Waits while another is at work on `key`. Null if the lock is not to be had.
+  Lock acquire(const Digest& key);
+
+ private:
+  Lock hold(Fd file, const std::string& path);
+  void beat();
+
+  Layout layout_;
+  std::chrono::milliseconds heartbeat_;
+  std::mutex mutex_;
+  std::condition_variable closed_;
+  bool closing_ = false;
+  std::set<int> held_;
+  std::thread thread_;
+};
+
+/// Removes the lock files that killed processes left.
+void sweep_locks(const Layout& layout);
+
+}  // namespace cachecc

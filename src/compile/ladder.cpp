@@ -1,0 +1,128 @@
+#include "cachecc/compile/ladder.hpp"
+
+#include <cmath>
+
+#include "cachecc/base/at_exit.hpp"
+#include "cachecc/base/temporary_directory.hpp"
+#include "cachecc/compile/outputs.hpp"
+#include "cachecc/compile/planner.hpp"
+#include "cachecc/compile/recording.hpp"
+#include "cachecc/compile/whole_compile.hpp"
+#include "cachecc/key/conditions.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+#include "cachecc/store/origins.hpp"
+
+namespace cachecc {
+namespace {
+
+void count_saved(Store& store, double seconds) {
+  store.count("microseconds_saved", std::llround(seconds * 1e6));
+}
+
+void count_steps(Store& store, const Plan& plan, const StepResults& results, Served& served) {
+  bool ran = false;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Step& step = plan.steps[i];
+    served.links = served.links || step.kind == StepKind::Link;
+    if (!results[i] || !is_cacheable(step.kind)) continue;
+    const StepResult& result = *results[i];
+    const bool spared = result.hit || result.reused;
+    store.count(concat({"steps.", counter_of(step), spared ? ".hit" : ".miss"}));
+    if (result.reused) store.count(concat({"reused.", name_of(step.kind)}));
+    if (spared) count_saved(store, result.outcome.seconds);
+    served.used_store = served.used_store || spared;
+    if (step.makes_module_id() && has(result.conditions, condition::kDetail))
+      served.replaced_module_id = true;
+    ran = ran || !result.hit;
+  }
+  if (!served.outcome.ok())
+    store.count("calls.failed");
+  else
+    store.count(!ran ? "calls.hit" : served.used_store ? "calls.partial" : "calls.miss");
+}
+
+Surroundings surroundings_of_steps(const Call& call, const Plan& plan,
+                                   const std::string& workspace) {
+  Surroundings surroundings = call.surroundings;
+  for (const std::string& entry : plan.variables.entries()) {
+    const std::size_t equals = entry.find('=');
+    surroundings.environment.set(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  surroundings.environment.set("TMPDIR", workspace);
+  surroundings.paths.add(workspace, "workspace");
+  return surroundings;
+}
+
+Words deliver_all(const Plan& plan, const std::vector<StagedOutput>& outputs,
+                  const StepResults& results) {
+  Words delivered;
+  for (const StagedOutput& output : outputs) {
+    if (!results[output.step]) continue;
+    if (results[output.step]->outcome.ok()) {
+      deliver(output);
+      delivered.push_back(output.destination);
+    } else if (plan.steps[output.step].kind == StepKind::Host) {
+      mirror_removal(output);
+    }
+  }
+  return delivered;
+}
+
+}  // namespace
+
+std::optional<Served> serve_from_record(const Call& call, Store& store) {
+  const auto record = serve_whole_compile(call, store);
+  if (!record) return std::nullopt;
+  store.count("calls.hit");
+  store.count("calls.instant");
+  for (const std::string& step : record->steps) store.count(concat({"steps.", step, ".hit"}));
+  count_saved(store, record->result.seconds);
+  const PathMap& paths = call.surroundings.paths;
+  Served served{.outcome = {.said = paths.reveal(record->result.said)}, .used_store = true};
+  for (const std::string& destination : record->destinations)
+    served.outputs.push_back(paths.reveal(destination));
+  return served;
+}
+
+Served serve_by_steps(const Call& call, Store& store) {
+  if (!store.prepare()) throw Unsupported(Reason::StoreUnusable, store.layout().root());
+  keep_freed_memory();
+  const std::string temporary = temporary_root(call.surroundings);
+  const TemporaryDirectory workspace(temporary);
+  const std::int64_t planned = file_clock_now();
+  Plan plan = obtain_plan(call, workspace.path());
+  const Words products = products_of(plan, workspace.path());
+  const std::vector<StagedOutput> outputs = stage_outputs(plan, workspace.path());
+
+  ToolDigests tools(store);
+  Background background;
+  const std::int64_t started = file_clock_now();
+  Recorder recorder(background, started);
+  const Session session{call,
+                        plan,
+                        products,
+                        workspace.path(),
+                        surroundings_of_steps(call, plan, workspace.path()),
+                        planned,
+                        started,
+                        store,
+                        tools,
+                        background,
+                        recorder};
+  const AtExit finish_jobs([&] { background.wait(); });  // they use the session
+  background.post([&] {
+    sweep_temporary_directories(temporary);
+    store.tidy();
+  });
+
+  const StepResults results = run_plan(session);
+  Served served{sum_up(session, results), deliver_all(plan, outputs, results)};
+  count_steps(store, plan, results, served);
+  if (!served.outcome.ok()) return served;
+  record_result(session, outputs, served.outcome);
+  for (const std::string& output : served.links ? products : served.outputs)
+    note_origin(store, output, entries_behind(call, store.used()));
+  return served;
+}
+
+}  // namespace cachecc

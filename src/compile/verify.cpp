@@ -1,0 +1,155 @@
+#include "cachecc/compile/verify.hpp"
+
+#include <random>
+
+#include "cachecc/base/atomic_file.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/base/temporary_directory.hpp"
+#include "cachecc/base/version.hpp"
+#include "cachecc/compile/outputs.hpp"
+#include "cachecc/compile/planner.hpp"
+#include "cachecc/store/origins.hpp"
+
+namespace cachecc {
+namespace {
+
+/// Without what differs from run to run: temporary directories, and the time that ptxas reports.
+std::string steady_text(std::string_view text) {
+  std::string steady;
+  while (!text.empty()) {
+    std::string_view line = take_line(text);
+    line = line.substr(0, line.find("Compile time = "));
+    for (std::size_t slash = 0; (slash = line.find('/')) != std::string_view::npos;) {
+      const std::string_view part = line.substr(0, slash);
+      steady.append(part).append("/");
+      if (is_unique_name(part))
+        steady.resize(std::min(steady.find_last_of(" '\"\n") + 1, steady.size()));
+      line.remove_prefix(slash + 1);
+    }
+    steady.append(line).append("\n");
+  }
+  return steady;
+}
+
+/// One side of the comparison, with copies of its files.
+struct Evidence {
+  Outcome outcome;
+  Words files;  ///< Empty for one that is missing.
+};
+
+Evidence collect(const Outcome& outcome, const Words& outputs, const std::string& directory,
+                 std::string_view side) {
+  Evidence evidence{outcome};
+  for (const std::string& output : outputs) {
+    const std::string copy = join_path(
+        directory,
+        concat({side, "-", std::to_string(evidence.files.size()), "-", base_name(output)}));
+    evidence.files.push_back(is_file(output) ? copy : "");
+    if (is_file(output)) copy_file_to(output, create_file(copy).get());
+  }
+  return evidence;
+}
+
+Words differences(const Evidence& ours, const Evidence& theirs, const Words& outputs) {
+  Words found;
+  if (ours.outcome.status != theirs.outcome.status) found.emplace_back("the exit status");
+  if (ours.outcome.said.out != theirs.outcome.said.out) found.emplace_back("stdout");
+  if (steady_text(ours.outcome.said.err) != steady_text(theirs.outcome.said.err))
+    found.emplace_back("stderr");
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    if (ours.files[i].empty() || theirs.files[i].empty() ||
+        digest_of_file(ours.files[i]) != digest_of_file(theirs.files[i]))
+      found.push_back(outputs[i]);
+  return found;
+}
+
+/// With --keep, nvcc uses the names that we use, and so writes the same bytes.
+Outcome run_nvcc_reproducibly(const Call& call, const std::string& directory) {
+  Command command = nvcc_command(call, {"--keep", "--keep-dir", directory});
+  // Last, as in our own host step, because a later map wins.
+  command.environment.set(
+      "NVCC_APPEND_FLAGS",
+      concat({call.arguments.append_flags, " -Xcompiler=-fdebug-prefix-map=", directory, "/="}));
+  command.terminal = call.surroundings.terminal;
+  Outcome outcome = run(command);
+  outcome.said.err = without_own_warning(call, outcome.said.err);
+  return outcome;
+}
+
+/// Returns the report's directory.
+std::string write_report(const Call& call, const Words& found, const Evidence& ours,
+                         const Evidence& theirs) {
+  std::string directory = join_path(temporary_root(call.surroundings), unique_name() + "-mismatch");
+  if (!make_directories(directory, 0700)) throw_errno("make", directory);
+  for (const Evidence* side : {&ours, &theirs})
+    for (const std::string& file : side->files)
+      if (!file.empty())
+        copy_file_to(file, create_file(join_path(directory, base_name(file))).get());
+  const auto side_text = [](const char* name, const Outcome& outcome) {
+    return concat({"\n== ", name, ": exit status ", std::to_string(outcome.status), "\n",
+                   outcome.said.out, outcome.said.err});
+  };
+  const Environment& environment = call.surroundings.environment;
+  write_file(join_path(directory, "report.txt"),
+             concat({"Different: ", join(found, ", "), "\nCommand: ",
+                     describe_argv(nvcc_command(call, {}).argv), "\nFlags from the environment: ",
+                     describe_argv(split(
+                         call.arguments.prepend_flags + " " + call.arguments.append_flags, ' ')),
+                     "\nDirectory: ", call.surroundings.directory,
+                     "\nBase directories: ", join(call.settings.base_dirs, ":"), "\n", version(),
+                     "\n", run({{call.nvcc, "--version"}, environment}).said.out,
+                     side_text("cachecc", ours.outcome), side_text("nvcc", theirs.outcome)}));
+  return directory;
+}
+
+}  // namespace
+
+bool should_verify(const Call& call, const Served& served) {
+  // A linked program is not the same twice, and a link is never served from the store.
+  if (call.settings.verify <= 0 || !served.used_store || served.links || !served.outcome.ok())
+    return false;
+  std::random_device chance;
+  return std::bernoulli_distribution(call.settings.verify)(chance);
+}
+
+Outcome verify(const Call& call, Store& store, const Served& served) {
+  const TemporaryDirectory scratch(temporary_root(call.surroundings));
+  const Evidence ours = collect(served.outcome, served.outputs, scratch.path(), "cachecc");
+  for (const std::string& output : served.outputs) remove_tree(output);
+  const Evidence plain =
+      collect(run_nvcc_reproducibly(call, scratch.path()), served.outputs, scratch.path(), "nvcc");
+  Words found = differences(ours, plain, served.outputs);
+  Evidence theirs = plain;
+
+  if (!found.empty() && plain.outcome.ok()) {
+    // Base directories and stable module ids differ from nvcc on purpose. Such a result is compared
+    // with a run of all steps without a store.
+    Settings bare = call.settings;
+    bare.dir.clear();
+    bare.reuse = Reuse::Off;
+    Store none(bare);
+    const Served fresh = serve_by_steps({bare, call.nvcc, call.arguments, call.surroundings}, none);
+    if (fresh.replaced_module_id || !bare.base_dirs.empty()) {
+      theirs = collect(fresh.outcome, served.outputs, scratch.path(), "uncached");
+      found = differences(ours, theirs, served.outputs);
+    } else {
+      for (std::size_t i = 0; i < served.outputs.size(); ++i)
+        if (!plain.files[i].empty()) deliver({0, plain.files[i], served.outputs[i]});
+    }
+  }
+  store.count("verify.checked");
+  if (found.empty()) return theirs.outcome;
+
+  store.count("verify.mismatches");
+  if (!call.settings.read_only)
+    for (const std::string& output : served.outputs) forget_origin(store, output);
+  const std::string message =
+      concat({"verification failed: ", join(found, ", "),
+              " differed from nvcc's, which was kept. Please report this, with ",
+              write_report(call, found, ours, theirs)});
+  log_notice(message);
+  theirs.outcome.said.err += concat({"cachecc: ", message, "\n"});
+  return theirs.outcome;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,67 @@
+#include "cachecc/store/origins.hpp"
+
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/path.hpp"
+
+namespace cachecc {
+namespace {
+
+// The last few compiles of a file with a dozen architectures.
+constexpr std::size_t kMaxOrigins = 400;
+
+/// By the directory's inode, so that every spelling of the path finds it.
+EntryName origin_name(const std::string& output) {
+  const FileStamp directory = stamp_of(std::string(dir_name(output)));
+  ByteWriter identity;
+  identity.text("origin").number(directory.device).number(directory.inode).text(base_name(output));
+  return {EntryKind::Memo, digest_of(identity.bytes())};
+}
+
+std::vector<EntryName> load_origin(Store& store, const EntryName& name) {
+  const std::string bytes = store.get(name).value_or("");
+  ByteReader in(bytes);
+  return read_names(in);
+}
+
+}  // namespace
+
+void write_names(ByteWriter& out, const std::vector<EntryName>& names) {
+  out.number(names.size());
+  for (const EntryName& name : names)
+    out.number(static_cast<std::uint64_t>(name.kind)).digest(name.key);
+}
+
+std::vector<EntryName> read_names(ByteReader& in) {
+  std::vector<EntryName> names;
+  for (std::size_t left = in.count(); left > 0 && !in.failed(); --left)
+    names.push_back({static_cast<EntryKind>(in.number() & 0x7f), in.digest()});
+  return names;
+}
+
+void note_origin(Store& store, const std::string& output, std::vector<EntryName> entries) {
+  const EntryName name = origin_name(output);
+  for (const EntryName& older : load_origin(store, name))
+    if (entries.size() < kMaxOrigins &&
+        std::find(entries.begin(), entries.end(), older) == entries.end())
+      entries.push_back(older);
+  ByteWriter out;
+  write_names(out, entries);
+  store.put(name, out.bytes(), 1);
+}
+
+bool touch_origin(const Store& store, const std::string& output) {
+  return store.touch(origin_name(output));
+}
+
+std::optional<Removal> forget_origin(Store& store, const std::string& output) {
+  const EntryName name = origin_name(output);
+  const std::vector<EntryName> entries = load_origin(store, name);
+  if (entries.empty()) return std::nullopt;
+  Removal removal;
+  for (const EntryName& entry : entries)
+    if (is_letter(static_cast<char>(entry.kind))) remove_entry(store.layout(), entry, removal);
+  remove_entry(store.layout(), name, removal);
+  return removal;
+}
+
+}  // namespace cachecc
