@@ -8,7 +8,7 @@ add_executable(unit_tests ${unit_tests})
 target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(unit_tests PRIVATE "FIXTURES=\"${PROJECT_SOURCE_DIR}/fixtures\"")
 target_compile_options(unit_tests PRIVATE -O0)  # they run for a second, and compile for minutes
-target_link_libraries(unit_tests PRIVATE cachecc_cli Catch2::Catch2WithMain rapidcheck)
+target_link_libraries(unit_tests PRIVATE cachecc_compile Catch2::Catch2WithMain rapidcheck)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
 add_test(NAME unit COMMAND unit_tests)
 if(NOT DEFINED ENV{RC_PARAMS})
@@ -33,3 +33,18 @@ foreach(source main templates)
     "${CMAKE_CURRENT_SOURCE_DIR}/mutation/sources/${source}.cu"
     --flags=-Xcompiler=-D__COMMON_FUNCTIONS_H__ --edits 25)
 endforeach()
+
+add_test(NAME faults COMMAND Python3::Interpreter -B
+  "${CMAKE_CURRENT_SOURCE_DIR}/reliability/faults.py" $<TARGET_FILE:cachecc> --faults 30)
+add_test(NAME stress COMMAND Python3::Interpreter -B
+  "${CMAKE_CURRENT_SOURCE_DIR}/reliability/stress.py" $<TARGET_FILE:cachecc> --clients 16 --calls 600)
+
+# What tests/sanitize builds.
+add_custom_target(sanitized DEPENDS unit_tests)
+option(CACHECC_FUZZER "Build the fuzzer; needs clang and -fsanitize=fuzzer-no-link" OFF)
+if(CACHECC_FUZZER)
+  add_executable(fuzz fuzz/fuzz.cpp)
+  target_link_libraries(fuzz PRIVATE cachecc_key)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  add_dependencies(sanitized fuzz)
+endif()

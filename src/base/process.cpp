@@ -18,14 +18,12 @@
 
 #include <boost/version.hpp>
 #if BOOST_VERSION >= 108600
-#include <boost/process/v1/args.hpp>
 #include <boost/process/v1/child.hpp>
 #include <boost/process/v1/exe.hpp>
 #include <boost/process/v1/extend.hpp>
 #include <boost/process/v1/posix.hpp>
 namespace bp = boost::process::v1;
 #else
-#include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
 #include <boost/process/exe.hpp>
 #include <boost/process/extend.hpp>
@@ -75,6 +73,7 @@ std::vector<char*> c_strings(const Words& words) {
 
 /// Runs between vfork and exec, so it makes system calls and nothing else.
 struct ChildSetup : bp::extend::handler {
+  char** argv;
   char** environment;
   const char* directory;
   int out;
@@ -82,6 +81,7 @@ struct ChildSetup : bp::extend::handler {
 
   template <class Executor>
   void on_setup(Executor& executor) const {
+    executor.cmd_line = argv;  // not through bp::args, which reads past the end of an empty word
     executor.env = environment;
   }
   template <class Executor>
@@ -124,13 +124,16 @@ Outcome run(const Command& command) {
   const auto start = std::chrono::steady_clock::now();
   Channel out = open_pipe();
   Channel err = command.terminal ? open_terminal() : open_pipe();
+  std::vector<char*> argv = c_strings(command.argv);
   std::vector<char*> environment = c_strings(command.environment.entries());
-  const ChildSetup setup{
-      {}, environment.data(), command.directory.c_str(), out.theirs.get(), err.theirs.get()};
+  const ChildSetup setup{{},
+                         argv.data(),
+                         environment.data(),
+                         command.directory.c_str(),
+                         out.theirs.get(),
+                         err.theirs.get()};
   auto uncancelled = hold_off_cancel();
-  bp::child child(bp::exe = command.argv.at(0),
-                  bp::args = Words(command.argv.begin() + 1, command.argv.end()), setup,
-                  bp::posix::use_vfork);
+  bp::child child(bp::exe = command.argv.at(0), setup, bp::posix::use_vfork);
   uncancelled.unlock();
   out.theirs = Fd();
   err.theirs = Fd();

@@ -2,6 +2,7 @@
 
 #include "cachecc/base/path.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
 
 namespace cachecc {
 namespace {
@@ -24,11 +25,20 @@ void Depfile::add_name(std::string name) {
 }
 
 void Depfile::add(std::string_view preprocessed) {
-  for_each_line_marker(preprocessed, [&](const LineMarker& marker, std::string_view) {
-    const bool skipped = marker.system_header && options_.skips_system_headers;
-    if (marker.line == 1 && !skipped && !is_pseudo_file(marker.name))
-      add_name(as_nvcc_spells(marker.name));
-  });
+  // nvcc takes any line that starts like this for a marker, even an indented one in a raw string.
+  constexpr std::string_view kStart = "# 1 \"";
+  for (std::size_t at = 0; (at = find_text(preprocessed, kStart, at)) != std::string_view::npos;
+       ++at) {
+    const std::size_t before = preprocessed.substr(0, at).find_last_not_of(' ');
+    if (before != std::string_view::npos && preprocessed[before] != '\n') continue;
+    std::string_view rest = preprocessed.substr(at + kStart.size());
+    const std::string_view line = take_line(rest);
+    const std::size_t close = line.rfind('"');
+    if (close == std::string_view::npos)
+      throw Unsupported(Reason::NvccRefused, "a line marker is not closed");
+    const bool skipped = options_.skips_system_headers && contains(line.substr(close), " 3");
+    if (!skipped && !is_pseudo_file(line.substr(0, close))) add_name(as_nvcc_spells(line));
+  }
 }
 
 std::string Depfile::text() const {

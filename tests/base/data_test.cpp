@@ -51,14 +51,14 @@ TEST_CASE("decompression gives exactly the announced size, or throws") {
 
 TEST_CASE("an atomic file appears only when it is committed") {
   const Scratch scratch;
-  const std::string path = scratch.write("out", "old");
+  const std::string path = scratch.write("alone/out", "old");
   AtomicFile(path).write("abandoned");
   AtomicFile file(path);
   file.write("new");
   CHECK(read_file(path) == "old");
   file.commit();
   CHECK(read_file(path) == "new");
-  CHECK(list_directory(scratch.path("")) == Words{"out"});
+  CHECK(list_directory(scratch.path("alone")) == Words{"out"});
 }
 
 TEST_CASE("lines are read whole across buffers") {

@@ -31,7 +31,8 @@ class Compile(Project):
 
     def test_depfile_of_awkward_names(self) -> None:
         self.write("a b/c\\d#$.h", "")
-        self.write("k.cu", '\ufeff#include "a b/c\\d#$.h"\r\n#line 1 "ghost"\r\n' + KERNEL)
+        self.write("k.cu", '\ufeff#include "a b/c\\d#$.h"\r\n#line 1 "ghost"\r\n'
+                   'const char* text = R"(\n  # 1 "in a string"\n)";\n' + KERNEL)
         self.check_twice(f"-MMD -MP -MT 'x y' {COMPILE}")
 
     def test_several_sources_of_which_the_second_fails(self) -> None:

@@ -10,6 +10,7 @@ namespace cachecc::testing {
 TEST_CASE("a damaged entry is a miss or unharmed, and storing it again heals it") {
   const Scratch scratch;
   Store store({.dir = scratch.path("store")});
+  store.prepare();
   CHECK(rc::check([&](const std::string& content) {
     const EntryName name{EntryKind::Blob, store.put_blob(content, 1).value()};
     RC_ASSERT(store.get(name).value() == content);
@@ -29,6 +30,7 @@ TEST_CASE("a damaged entry is a miss or unharmed, and storing it again heals it"
 TEST_CASE("an entry under another's name is a miss") {
   const Scratch scratch;
   Store store({.dir = scratch.path("store")});
+  store.prepare();
   const EntryName first{EntryKind::Action, digest_of("1")};
   const EntryName second{EntryKind::Action, digest_of("2")};
   store.put(first, "one");
@@ -49,7 +51,9 @@ TEST_CASE("action records come back whole or not at all") {
 
 TEST_CASE("counters stay exact when many add at once") {
   const Scratch scratch;
-  const CounterFile counters{Layout(scratch.path("store"))};
+  const Layout layout(scratch.path("store"));
+  layout.make_root(false);
+  const CounterFile counters(layout);
   std::vector<std::jthread> threads(8);
   for (std::jthread& thread : threads)
     thread = std::jthread([&] {

@@ -1,0 +1,163 @@
+"""Signals, shared and read-only stores, verification, and the commands that remove entries."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from harness import CACHECC, COMPILE, KERNEL, SM90, Project, stripped
+
+NO_DEFINITION = "static __global__ void k() {}\nstatic struct S { S() { k<<<1, 1>>>(); } } s;\n"
+
+
+def is_running(pid: str) -> bool:
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+
+
+class Signals(Project):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("k.cu", KERNEL)
+        self.pids = self.root / "pids"
+        self.own_toolkit(ptxas=f'if [ "$HANG" ]; then sleep 20 & echo $! >> {self.pids}; wait; fi\n'
+                               'exec "$REAL" "$@"')
+
+    def start(self, args: str = COMPILE, tools: int = 1, **env: str) -> "subprocess.Popen[bytes]":
+        """Returns once that many ptxas hang."""
+        self.pids.write_text("")
+        process = subprocess.Popen(
+            ["env", "--default-signal", CACHECC, self.nvcc, *args.split()], cwd=self.dir,
+            env={**self.env, "HANG": "1", **env}, start_new_session=True)
+        self.addCleanup(process.wait)
+        self.addCleanup(subprocess.run, ["sh", "-c", f"kill -9 -{process.pid} 2> /dev/null"])
+        while len(self.pids.read_text().split()) < tools:
+            self.assertIsNone(process.poll())
+            time.sleep(0.02)
+        return process
+
+    def test_cancel_stops_even_a_tools_children(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            process = self.start()
+            process.send_signal(number)
+            self.assertEqual(process.wait(), -number)
+            self.assertFalse(is_running(self.pids.read_text().strip()))
+            self.assertEqual([*self.tmp.iterdir(), *self.dir.glob("*.o")], [])
+
+    def test_cancel_returns_the_jobservers_token(self) -> None:
+        os.mkfifo(self.root / "fifo")
+        fifo = os.open(self.root / "fifo", os.O_RDWR | os.O_NONBLOCK)
+        self.addCleanup(os.close, fifo)
+        os.write(fifo, b"+")
+        process = self.start(f"{SM90} {COMPILE}", 2,
+                             MAKEFLAGS=f"--jobserver-auth=fifo:{self.root}/fifo")
+        process.terminate()
+        process.wait()
+        self.assertEqual(os.read(fifo, 9), b"+")
+
+    def test_leftovers_of_a_killed_compile_are_swept(self) -> None:
+        process = self.start()
+        process.kill()
+        process.wait()
+        self.assertEqual(len(list(self.tmp.iterdir())), 1)
+        self.assertNotIn("cicc", self.cached(COMPILE).started)
+        self.assertEqual([*self.tmp.iterdir(), *self.store.rglob("*.lock")], [])
+
+    def test_stopped_owner_is_not_waited_for_and_keeps_its_files(self) -> None:
+        self.start().send_signal(signal.SIGSTOP)
+        self.assertIn("ptxas", self.cached(COMPILE).started)
+        self.assertEqual(len(list(self.tmp.iterdir())), 1)
+
+
+class StoreModes(Project):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("k.cu", KERNEL)
+
+    def modes(self) -> set[int]:
+        return {path.stat().st_mode & 0o777 for path in (self.store, *self.store.rglob("*"))}
+
+    def test_private_and_without_secrets(self) -> None:
+        for flags in ("", "--keep"):
+            self.cached(f"{flags} -DTOKEN=hunter2 {COMPILE}", AWS_SECRET_ACCESS_KEY="hunter2")
+        self.assertEqual(self.modes(), {0o700, 0o600})
+        for path in filter(Path.is_file, self.store.rglob("*")):
+            content = path.read_bytes()
+            if (frame := content.find(b"\x28\xb5\x2f\xfd", 0, 64)) > 0:
+                content = subprocess.check_output(["zstd", "-d"], input=content[frame:])
+            self.assertNotIn(b"hunter2", content, path)
+
+    def test_shared_store_stays_shared_whoever_writes(self) -> None:
+        self.cached("--version", CACHECC_SHARED="1")
+        self.cached(COMPILE)
+        self.assertEqual(self.modes(), {0o770, 0o660})
+
+    def test_read_only_and_disabled(self) -> None:
+        self.cached(COMPILE)
+        before = {path: path.stat().st_ctime_ns for path in self.store.rglob("*")}
+        self.assertEqual(self.cached(COMPILE, CACHECC_READ_ONLY="1").started, [])
+        self.assertNotIn("cicc", self.check(f"-Xptxas -O0 {COMPILE}", CACHECC_READ_ONLY="1").started)
+        self.assertIn("cicc", self.cached(COMPILE, CACHECC_DISABLE="1").started)
+        self.assertEqual({path: path.stat().st_ctime_ns for path in self.store.rglob("*")}, before)
+
+    def test_newer_format_and_bad_setting_are_no_obstacle(self) -> None:
+        newer = self.store / "cachecc-v2/entry"
+        newer.parent.mkdir(parents=True)
+        newer.touch()
+        self.check_twice(COMPILE, CACHECC_MAX_SIZE="lots")
+        self.assertIn("'lots', but should be a size", (self.store / "cachecc-v1/log").read_text())
+        self.assertIn("The store holds 0.0 kB", self.command("clear"))
+        self.assertTrue(newer.exists())
+
+    def test_output_that_cannot_be_written(self) -> None:
+        self.write("out/keep", "")
+        self.cached("-c k.cu -o out/k.o")
+        subprocess.run(["rm", "-r", self.dir / "out"], check=True)
+        results = [run("-c k.cu -o out/k.o") for run in (self.plain, self.cached)]
+        self.assertEqual(*((result.status, result.stderr) for result in results))
+        self.assertNotEqual(results[0].status, 0)
+
+    def test_forget_drops_one_files_work(self) -> None:
+        self.write("other.cu", "__global__ void other() {}\n")
+        for args in (COMPILE, "-c other.cu", COMPILE):
+            self.cached(args)
+        self.command("forget", f"{self.dir}/../project/k.o")
+        self.assert_compiled(self.cached(COMPILE), "cudafe++", "cicc", "ptxas", "fatbinary", "host")
+        self.assertEqual(self.cached("-c other.cu").started, [])
+        self.assertEqual(self.execute([CACHECC, "forget", "unknown.o"]).status, 1)
+
+
+class Verify(Project):
+    def test_right_hits_pass_in_silence(self) -> None:
+        self.write("k.cu", KERNEL + "__global__ void warns() { int unused; }\n")
+        self.write("bare.cu", NO_DEFINITION)
+        for args, env in ((f"-g -G -MD -Xptxas -v -Xcompiler -Wpedantic -t2 {COMPILE}", {}),
+                          ("-c bare.cu", {}), (COMPILE, {"CACHECC_BASE_DIRS": str(self.dir)})):
+            first = self.cached(args, **env)
+            verified = self.cached(args, CACHECC_VERIFY="1", **env)
+            self.assertIn("cicc", verified.started)
+            self.assertNotIn("verification", verified.stderr)
+            self.assertTrue(verified.files == first.files)
+        self.assertEqual(self.stats()["verify"], {"checked": 3, "mismatches": 0})
+
+    def test_wrong_hit_is_replaced_reported_and_evicted(self) -> None:
+        self.write("k.cu", KERNEL)
+        self.own_toolkit(ptxas='exec "$REAL" "$@" $UNSEEN')
+        self.cached(COMPILE, UNSEEN="-O0")
+        right = stripped(self.plain(COMPILE).files["k.o"])
+        result = self.cached(COMPILE, CACHECC_VERIFY="1")
+        self.assertTrue(result.status == 0 and stripped(result.files["k.o"]) == right)
+        report = Path(re.findall(r"verification failed: k\.o .* with (.*)", result.stderr)[0])
+        self.assertEqual(sorted(path.name for path in report.iterdir()),
+                         ["cachecc-0-k.o", "nvcc-0-k.o", "report.txt"])
+        self.assertIn("Cuda compilation tools", (report / "report.txt").read_text())
+        self.assertTrue(stripped(self.cached(COMPILE).files["k.o"]) == right)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,136 @@
+// libFuzzer targets for every parser of ours. $FUZZ_TARGET picks one; tests/fuzz/run runs them all.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "cachecc/base/units.hpp"
+#include "cachecc/key/cicc_history.hpp"
+#include "cachecc/key/compile_record.hpp"
+#include "cachecc/nvcc/chains.hpp"
+#include "cachecc/nvcc/has_include.hpp"
+#include "cachecc/nvcc/host_compiler.hpp"
+#include "cachecc/nvcc/line_markers.hpp"
+#include "cachecc/nvcc/module_id.hpp"
+#include "cachecc/nvcc/probe.hpp"
+#include "cachecc/nvcc/splice.hpp"
+#include "cachecc/nvcc/tools.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+#include "cachecc/nvcc/words.hpp"
+#include "cachecc/store/counters.hpp"
+
+namespace cachecc {
+namespace {
+
+void insist(bool condition) {
+  if (!condition) std::abort();
+}
+
+/// Any other exception is a finding.
+template <class Refusal, class Action>
+void may_refuse(Action action) {
+  try {
+    action();
+  } catch (const Refusal&) {
+    return;
+  }
+}
+
+void fuzz_plan(std::string_view text) {
+  may_refuse<Unsupported>([&] {
+    const Plan plan = parse_plan(text, "/w");
+    const auto dependencies = find_dependencies(plan);
+    for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+      const Step& step = plan.steps[i];
+      for (const std::size_t earlier : dependencies[i]) insist(earlier < i);
+      source_of(plan, step);
+      if (step.kind == StepKind::Cicc && can_be_probed(step)) flags_without_paths(step);
+      if (step.kind == StepKind::Host) insist(step.inputs.size() == 3);
+      if (step.kind == StepKind::Host || step.kind == StepKind::Preprocess)
+        insist(!search_flags(step).empty());
+    }
+    for (const Chain& chain : group_chains(plan)) insist(chain.preprocess < chain.cicc);
+  });
+}
+
+void fuzz_shell_words(std::string_view text) {
+  if (const auto words = split_shell_words(text, {})) {
+    std::string line;
+    for (const std::string& word : *words) line += shell_quote(word) + " ";
+    insist(split_shell_words(line, {}) == words);
+    find_uncacheable_flag(StepKind::Host, *words);
+    files_possibly_named(*words);
+  }
+  parse_driver_commands(text);
+  parse_search_report(text);
+  variables_in_profile(text);
+  may_refuse<std::invalid_argument>([&] { parse_size(text); });
+}
+
+void fuzz_line_markers(std::string_view text) {
+  insist(rewrite_line_markers(text, [](auto line) { return std::string(line); }) == text);
+  insist(files_included(text).size() <= files_named(text).size());
+  Depfile depfile({.phony_targets = true}, "k.cu");
+  may_refuse<Unsupported>([&] { depfile.add(text); });
+  insist(depfile.text().starts_with("k.o : k.cu"));
+  flatten(text, "/cuda");
+  host_code_of_stub(text);
+  frame_including(text, "data");
+  directives_of(text, {});
+  file_in_ptx_line(text);
+  if (is_volatile_module_id(text, "k")) stable_module_id(text, {});
+  find_volatile_module_id(text, "k");
+  find_header_questions(scan_directives(text).expansions);
+}
+
+/// The text is the arguments and, after each NUL, the files named 0, 1 and so on.
+void fuzz_options_files(std::string_view text) {
+  const Words files = split(text, '\0');
+  const auto read = [&](const std::string& name) -> std::optional<std::string> {
+    if (const auto index = parse_number(name); index && *index < files.size()) return files[*index];
+    return std::nullopt;
+  };
+  Environment environment;
+  environment.set("NVCC_APPEND_FLAGS", files.back());
+  may_refuse<Unsupported>([&] {
+    const Arguments arguments = parse_arguments(split_response_file(files[0]), environment, read);
+    insist(arguments.options_files.size() <= kMaxOptionsFiles);
+    is_output_of(arguments, "k.o");
+  });
+  mentions_hidden_option(text);
+}
+
+void fuzz_records(std::string_view bytes) {
+  if (const auto record = decode_action(bytes)) insist(decode_action(encode(*record)) == record);
+  if (const auto history = decode_cicc_history(bytes))
+    insist(decode_cicc_history(encode(*history)) == history);
+  if (const auto record = decode_compile_record(bytes))
+    insist(decode_compile_record(encode(*record)).has_value());
+  decode_counts(bytes);
+
+  const Fd file(::memfd_create("entry", 0));
+  write_all(file.get(), bytes);
+  ::lseek(file.get(), 0, SEEK_SET);
+  may_refuse<std::runtime_error>([&] {
+    EntryReader reader(file.get());
+    std::uint64_t size = 0;
+    reader.read([&](std::string_view data) { size += data.size(); });
+    insist(size == reader.header().size);
+  });
+}
+
+}  // namespace
+}  // namespace cachecc
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace cachecc;
+  static const auto target = std::map<std::string_view, void (*)(std::string_view)>{
+      {"plan", fuzz_plan},
+      {"shell_words", fuzz_shell_words},
+      {"line_markers", fuzz_line_markers},
+      {"options_files", fuzz_options_files},
+      {"records", fuzz_records}}.at(Environment::current().get("FUZZ_TARGET"));
+  target({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
