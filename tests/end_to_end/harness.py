@@ -15,7 +15,9 @@ from typing import Any
 CACHECC = os.path.abspath(os.environ.get("CACHECC", Path(__file__).parents[2] / "build/cachecc"))
 NVCC = shutil.which(os.environ.get("NVCC", "nvcc")) or "nvcc"
 
-KERNEL = "__global__ void fill(int* out) { out[threadIdx.x] = 1234; }\nint answer() { return 42; }\n"
+KERNEL = ("__global__ void fill(int* out) { out[threadIdx.x] = 1234; }\n"
+          "int answer() { return 42; }\n")
+NO_DEFINITION = "namespace { __global__ void k() {} struct S { S() { k<<<1, 1>>>(); } } s; }\n"
 SM80 = "-gencode arch=compute_80,code=sm_80"
 SM90 = "-gencode arch=compute_90,code=sm_90"
 COMPILE = f"{SM80} -c k.cu -o k.o"
@@ -144,7 +146,7 @@ class Project(unittest.TestCase):
 
     def check_twice(self, args: str, cwd: str = ".", **env: str) -> Result:
         """Like check, and a repeat must give the same without a compiler."""
-        first = self.check(args, cwd, **env)
+        first = self.check(args, cwd, fails=False, **env)
         second = self.cached(args, cwd, **env)
         self.assert_equivalent(second, first)
         self.assert_compiled(second)

@@ -6,9 +6,7 @@ import shutil
 import subprocess
 import unittest
 
-from harness import CACHECC, COMPILE, KERNEL, SM80, SM90, Project
-
-NO_DEFINITION = "namespace { __global__ void k() {} struct S { S() { k<<<1, 1>>>(); } } s; }\n"
+from harness import CACHECC, COMPILE, KERNEL, NO_DEFINITION, SM80, SM90, Project
 
 
 class Compile(Project):

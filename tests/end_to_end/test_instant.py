@@ -24,7 +24,8 @@ class Instant(Project):
         self.assertTrue(result.files["k.o"] == expected)
 
     def assert_follows(self, before: bytes, args: str = COMPILE, **env: str) -> None:
-        self.assertTrue(self.check(args, **env).files["k.o"] != before, "the case changes nothing")
+        after = self.check(args, ".", fails=False, **env).files["k.o"]
+        self.assertTrue(after != before, "the case changes nothing")
 
     def test_touch_clone_and_other_path(self) -> None:
         self.write("k.cu", '#include "sub/v.h"\n' + USES_V)

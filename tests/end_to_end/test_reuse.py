@@ -1,9 +1,9 @@
-"""After an edit or in another checkout, device and host work is reused, and the result is nvcc's."""
+"""After an edit or in another checkout, work is reused, and the result is still nvcc's."""
 
 import subprocess
 import unittest
 
-from harness import COMPILE, KERNEL, SM80, SM90, Project
+from harness import COMPILE, KERNEL, NO_DEFINITION, SM80, SM90, Project
 
 LATE_WARNING = "__global__ void k(int* p) { int local = 0; atomicAdd(&local, 1); *p = local; }\n"
 
@@ -91,7 +91,8 @@ class Splice(Project):
 class BaseDirectories(Project):
     def build(self, tree: str, flags: str, source: str = KERNEL) -> tuple[bytes, list[str]]:
         root = self.dir / tree
-        self.write(f"{tree}/inc/h.h", "#include <cassert>\n__device__ void f(int n) { assert(n); }\n")
+        self.write(f"{tree}/inc/h.h",
+                   "#include <cassert>\n__device__ void f(int n) { assert(n); }\n")
         self.write(f"{tree}/src/k.cu", '#include "h.h"\n' + source.replace("ROOT", str(root)))
         args = f"{SM80} {flags} '-I{root}/inc' -MD -dc '{root}/src/k.cu' -o '{root}/build/k.o'"
         args = args.replace("ROOT", str(root))
@@ -122,7 +123,8 @@ class BaseDirectories(Project):
 
     def test_length_of_a_path_is_not_shared(self) -> None:
         source = ("constexpr int size(const char* s) { return *s ? 1 + size(s + 1) : 0; }\n"
-                  "constexpr int n = size(__builtin_FILE());\n__global__ void k(int* p) { *p = n; }")
+                  "constexpr int n = size(__builtin_FILE());\n"
+                  "__global__ void k(int* p) { *p = n; }")
         self.assertTrue(self.build("one", "", source)[0] != self.build("three", "", source)[0])
 
     def test_build_in_the_root_beside_a_similar_name(self) -> None:
@@ -134,10 +136,9 @@ class BaseDirectories(Project):
         self.assertNotIn(f"{self.dir}/app\0".encode(), built)
 
     def test_module_id_survives_a_comment(self) -> None:
-        source = "static __global__ void k() {}\nstatic struct S { S() { k<<<1, 1>>>(); } } s;\n"
-        self.write("k.cu", source)
+        self.write("k.cu", NO_DEFINITION)
         first = self.cached(COMPILE, CACHECC_BASE_DIRS=str(self.dir)).files["k.o"]
-        self.write("k.cu", "// A comment.\n" + source)
+        self.write("k.cu", "// A comment.\n" + NO_DEFINITION)
         second = self.cached(COMPILE, CACHECC_BASE_DIRS=str(self.dir))
         self.assertNotIn("cicc", second.started)
         self.assertTrue(second.files["k.o"] == first)

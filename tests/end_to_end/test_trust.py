@@ -1,5 +1,6 @@
 """Signals, shared and read-only stores, verification, and the commands that remove entries."""
 
+import contextlib
 import os
 import re
 import signal
@@ -8,9 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import CACHECC, COMPILE, KERNEL, SM90, Project, stripped
-
-NO_DEFINITION = "static __global__ void k() {}\nstatic struct S { S() { k<<<1, 1>>>(); } } s;\n"
+from harness import CACHECC, COMPILE, KERNEL, NO_DEFINITION, SM90, Project, stripped
 
 
 def is_running(pid: str) -> bool:
@@ -18,6 +17,11 @@ def is_running(pid: str) -> bool:
         return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
     except OSError:
         return False
+
+
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
 
 
 class Signals(Project):
@@ -35,7 +39,7 @@ class Signals(Project):
             ["env", "--default-signal", CACHECC, self.nvcc, *args.split()], cwd=self.dir,
             env={**self.env, "HANG": "1", **env}, start_new_session=True)
         self.addCleanup(process.wait)
-        self.addCleanup(subprocess.run, ["sh", "-c", f"kill -9 -{process.pid} 2> /dev/null"])
+        self.addCleanup(kill_group, process.pid)
         while len(self.pids.read_text().split()) < tools:
             self.assertIsNone(process.poll())
             time.sleep(0.02)
@@ -101,7 +105,8 @@ class StoreModes(Project):
         self.cached(COMPILE)
         before = {path: path.stat().st_ctime_ns for path in self.store.rglob("*")}
         self.assertEqual(self.cached(COMPILE, CACHECC_READ_ONLY="1").started, [])
-        self.assertNotIn("cicc", self.check(f"-Xptxas -O0 {COMPILE}", CACHECC_READ_ONLY="1").started)
+        partial = self.check(f"-Xptxas -O0 {COMPILE}", CACHECC_READ_ONLY="1")
+        self.assertNotIn("cicc", partial.started)
         self.assertIn("cicc", self.cached(COMPILE, CACHECC_DISABLE="1").started)
         self.assertEqual({path: path.stat().st_ctime_ns for path in self.store.rglob("*")}, before)
 
@@ -136,10 +141,10 @@ class Verify(Project):
     def test_right_hits_pass_in_silence(self) -> None:
         self.write("k.cu", KERNEL + "__global__ void warns() { int unused; }\n")
         self.write("bare.cu", NO_DEFINITION)
-        for args, env in ((f"-g -G -MD -Xptxas -v -Xcompiler -Wpedantic -t2 {COMPILE}", {}),
-                          ("-c bare.cu", {}), (COMPILE, {"CACHECC_BASE_DIRS": str(self.dir)})):
-            first = self.cached(args, **env)
-            verified = self.cached(args, CACHECC_VERIFY="1", **env)
+        for args, roots in ((f"-g -G -MD -Xptxas -v -Xcompiler -Wpedantic -t2 {COMPILE}", ""),
+                            ("-c bare.cu", ""), (COMPILE, str(self.dir))):
+            first = self.cached(args, CACHECC_BASE_DIRS=roots)
+            verified = self.cached(args, CACHECC_VERIFY="1", CACHECC_BASE_DIRS=roots)
             self.assertIn("cicc", verified.started)
             self.assertNotIn("verification", verified.stderr)
             self.assertTrue(verified.files == first.files)

@@ -49,7 +49,7 @@ class Trial:
 
     def compare(self, what: str) -> bool:
         """Returns whether the source compiles; ends the program at a difference."""
-        cached = self.compile(self.options.cachecc, self.options.nvcc)
+        cached = self.compile(str(self.options.cachecc), self.options.nvcc)
         before = set(self.directory.iterdir())
         plain = self.compile(self.options.nvcc, "--keep")
         for kept in set(self.directory.iterdir()) - before:
@@ -80,7 +80,7 @@ class Trial:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cachecc", type=os.path.abspath)
+    parser.add_argument("cachecc", type=lambda path: Path(path).resolve())
     parser.add_argument("source", type=Path,
                         help="a .cu file with an external definition, or nvcc itself varies")
     parser.add_argument("--edits", type=int, default=100)

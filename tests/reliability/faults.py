@@ -13,7 +13,8 @@ from random import Random
 
 from subject import Subject
 
-WRITES = ("write", "pwrite64", "copy_file_range", "linkat", "rename", "renameat", "mkdir", "mkdirat")
+WRITES = ("write", "pwrite64", "copy_file_range", "linkat", "rename", "renameat", "mkdir",
+          "mkdirat")
 READS = ("read", "pread64", "openat", "flock", "unlink", "unlinkat", "getdents64", "close")
 PATIENCE = 120
 
@@ -68,7 +69,8 @@ def main() -> None:
         calls[state] = busiest_thread(traced(subject, 0)[1])
 
     while seen["faults"] < options.faults:
-        state, variant = random.choice(("cold", "steps", "steps", "hit", "hit")), random.randrange(2)
+        state = random.choice(("cold", "steps", "steps", "hit", "hit"))
+        variant = random.randrange(2)
         prepare(subject, state, variant)
         name = random.choice([name for name in (*WRITES, *READS) if calls[state][name]])
         fault = random.choice(("signal=KILL", "signal=TERM", "error=EIO", "error=EACCES",

@@ -73,7 +73,8 @@ def main() -> None:
 
     stats, final = subject.stats(), disk_use(subject.store)
     calls = stats["calls"]
-    print(f"{options.calls} calls, 0 wrong, 0 failed: {calls}; {stats['store']['evicted']} evicted; "
+    print(f"{options.calls} calls, 0 wrong, 0 failed: {calls}; "
+          f"{stats['store']['evicted']} evicted; "
           f"limit {options.limit}, at the end {final}, highest seen {max(sizes)}")
     subject.require(calls["hit"] + calls["partial"] + calls["miss"] == options.calls, "miscounted")
     subject.require(stats["store"]["evicted"] > 0, "the limit was never reached")

@@ -32,9 +32,9 @@ class Subject:
             self.expected.append((self.directory / "right.o").read_bytes())
 
     def command(self, variant: int, output: str) -> list[str]:
-        return [os.environ.get("NVCC", "nvcc"), "-Xcompiler=-D__COMMON_FUNCTIONS_H__", "-arch=sm_80",
-                f"-DHOST={variant + 5}", f"-DDEVICE={variant // 2 + 5}", "-c", "templates.cu",
-                "-o", output]
+        return [os.environ.get("NVCC", "nvcc"), "-Xcompiler=-D__COMMON_FUNCTIONS_H__",
+                "-arch=sm_80", f"-DHOST={variant + 5}", f"-DDEVICE={variant // 2 + 5}",
+                "-c", "templates.cu", "-o", output]
 
     def is_right(self, variant: int, output: str) -> bool:
         """An object from plain nvcc, after a pass-through, holds its pid in one symbol."""
