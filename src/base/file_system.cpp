@@ -101,14 +101,10 @@ Words list_directory(const std::string& path) {
 }
 
 bool make_directories(const std::string& path, unsigned mode) {
-  const auto make = [&] {
-    if (::mkdir(path.c_str(), mode) != 0) return false;
-    if (mode & S_IWGRP) ::chmod(path.c_str(), mode);  // which the usual umask takes away
-    return true;
-  };
-  if (make()) return true;
+  if (::mkdir(path.c_str(), mode) == 0) return true;
   const std::string parent(dir_name(path));
-  if (errno == ENOENT && parent != path && make_directories(parent, mode)) make();
+  if (errno == ENOENT && parent != path && make_directories(parent, mode))
+    ::mkdir(path.c_str(), mode);
   return stamp_of(path).kind == FileKind::Directory;
 }
 

@@ -93,14 +93,21 @@ struct ChildSetup : bp::extend::handler {
   }
 };
 
-Diagnostics drain(int out, int err) {
+/// Reads until both streams end, or until `child` has and they fall silent: a wrapper script may
+/// leave a helper behind that keeps them open.
+Diagnostics drain(int out, int err, pid_t child) {
+  constexpr int kSilenceMs = 500;
   Diagnostics said;
   std::array<pollfd, 2> streams{{{out, POLLIN, 0}, {err, POLLIN, 0}}};
   std::array<char, 16 << 10> buffer;
-  while (streams[0].fd >= 0 || streams[1].fd >= 0) {
-    if (::poll(streams.data(), streams.size(), -1) < 0) {
-      if (errno == EINTR) continue;
-      throw_errno("wait for a tool");
+  for (bool ended = false; streams[0].fd >= 0 || streams[1].fd >= 0;) {
+    const int ready = ::poll(streams.data(), streams.size(), kSilenceMs);
+    if (ready < 0 && errno != EINTR) throw_errno("wait for a tool");
+    if (ready == 0 && ended) break;
+    if (ready <= 0) {
+      siginfo_t info{};
+      ended = ::waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+      continue;
     }
     for (pollfd& stream : streams) {
       if (stream.fd < 0 || stream.revents == 0) continue;
@@ -139,7 +146,7 @@ Outcome run(const Command& command) {
   err.theirs = Fd();
 
   Outcome outcome;
-  outcome.said = drain(out.ours.get(), err.ours.get());
+  outcome.said = drain(out.ours.get(), err.ours.get(), child.id());
   child.wait();
   halt_if_cancelled();  // the tool's end is then our doing, and nothing to report
   const int status = child.native_exit_code();

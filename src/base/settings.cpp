@@ -19,6 +19,12 @@ unsigned parse_jobs(Text value) {
   return static_cast<unsigned>(*jobs);
 }
 
+/// For switches that guard something: they stay on if the value is not understood.
+void set_guard(bool& guard, Text value) {
+  guard = true;
+  guard = parse_switch(value);
+}
+
 Reuse parse_reuse(Text value) {
   if (value == "auto") return Reuse::Auto;
   if (value == "always") return Reuse::Always;
@@ -53,9 +59,9 @@ constexpr std::array kSettings{
     SettingInfo{"CACHECC_SHARED", "1: the store belongs to its directory's group",
                 [](Settings& s, Text value) { s.shared = parse_switch(value); }},
     SettingInfo{"CACHECC_READ_ONLY", "1: use the store, but change nothing in it",
-                [](Settings& s, Text value) { s.read_only = parse_switch(value); }},
+                [](Settings& s, Text value) { set_guard(s.read_only, value); }},
     SettingInfo{"CACHECC_DISABLE", "1: just run the compiler",
-                [](Settings& s, Text value) { s.disabled = parse_switch(value); }},
+                [](Settings& s, Text value) { set_guard(s.disabled, value); }},
     SettingInfo{"CACHECC_VERIFY", "the share of hits to check against nvcc, such as 1 or 0.01",
                 [](Settings& s, Text value) { s.verify = parse_fraction(value); }},
     SettingInfo{"CACHECC_LOG", "a file that gets a line for every step",

@@ -40,7 +40,7 @@ std::uint64_t parse_size(std::string_view text) {
     bytes *= std::pow(unit.size() == 2 ? 1024 : 1000, power + 1);
   }
   if (bytes > 1e18) throw std::invalid_argument("a size of at most 1000P");
-  return std::llround(bytes);
+  return std::max<std::uint64_t>(std::llround(bytes), bytes > 0);  // 0 can mean no limit
 }
 
 double parse_duration(std::string_view text) {
@@ -48,6 +48,7 @@ double parse_duration(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, double>, 5> kUnits{
       {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}}};
   const auto [number, unit] = parse_quantity(text, kExpected);
+  if (trim(text).ends_with('M')) throw std::invalid_argument(kExpected);  // may be meant as months
   for (const auto& [name, seconds] : kUnits)
     if (!unit.empty() && name.starts_with(unit)) return number * seconds;
   throw std::invalid_argument(kExpected);

@@ -25,7 +25,8 @@ std::int64_t sum_of(const Counts& counts, std::string_view prefix, std::string_v
 /// The one list of what is shown. These names are a public interface: add, but never rename.
 Json statistics(const Settings& settings) {
   const Layout layout(settings.dir);
-  const Counts counts = CounterFile(layout).read();
+  const Counts counts =
+      settings.read_only ? CounterFile(layout).peek() : CounterFile(layout).read();
   Json stats;
   for (const std::string name : {"hit", "partial", "miss", "passthrough", "failed"})
     stats["calls"][name] = count_of(counts, "calls." + name);

@@ -23,11 +23,15 @@ std::string removal_text(const Removal& removal) {
 }
 
 void require_writable(const Settings& settings) {
+  if (!settings.problems.empty())
+    throw std::runtime_error("nothing is removed while a setting is wrong");
   if (settings.read_only)
     throw std::runtime_error("the store is read-only: CACHECC_READ_ONLY is set");
-  const std::string root = Layout(settings.dir).root();
-  if (::access(root.c_str(), R_OK | W_OK | X_OK) != 0 && errno != ENOENT)
-    throw_errno("change", root);
+  const Layout layout(settings.dir);
+  for (int shard = 0; shard < Layout::kShards; ++shard)  // some may be another user's, after sudo
+    for (const std::string& path : {layout.root(), layout.shard(shard)})
+      if (::access(path.c_str(), R_OK | W_OK | X_OK) != 0 && errno != ENOENT)
+        throw_errno("change", path);
 }
 
 template <class Parse>

@@ -22,7 +22,9 @@ Outcome serve(const Words& argv, const Settings& settings, const Environment& en
 
 void count_pass_through(Store& store, Reason reason, std::string_view detail) {
   store.prepare();
-  store.uncount("calls.");  // a call is counted once, however far it got
+  // A call is counted once, however far it got.
+  for (const char* prefix : {"calls.", "steps.", "reused.", "microseconds_saved"})
+    store.uncount(prefix);
   store.count("calls.passthrough");
   store.count(concat({"passthrough.", name_of(reason)}));
   log_notice(concat({"passed through (", name_of(reason), "): ", detail}));

@@ -94,6 +94,9 @@ Served serve_by_steps(const Call& call, Store& store) {
   const Words products = products_of(plan, workspace.path());
   const std::vector<StagedOutput> outputs = stage_outputs(plan, workspace.path());
 
+  for (const std::string& product : products)
+    if (is_forgotten(store, product)) store.ignore_actions();
+
   ToolDigests tools(store);
   Background background;
   const std::int64_t started = file_clock_now();

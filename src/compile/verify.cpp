@@ -8,6 +8,7 @@
 #include "cachecc/base/version.hpp"
 #include "cachecc/compile/outputs.hpp"
 #include "cachecc/compile/planner.hpp"
+#include "cachecc/nvcc/words.hpp"
 #include "cachecc/store/origins.hpp"
 
 namespace cachecc {
@@ -65,7 +66,17 @@ Words differences(const Evidence& ours, const Evidence& theirs, const Words& out
 
 /// With --keep, nvcc uses the names that we use, and so writes the same bytes.
 Outcome run_nvcc_reproducibly(const Call& call, const std::string& directory) {
-  Command command = nvcc_command(call, {"--keep", "--keep-dir", directory});
+  Command command = nvcc_command(call, {});
+  Words& argv = command.argv;
+  for (auto word = argv.begin(); word != argv.end();) {  // the user's, which is idle without --keep
+    const std::string name = word->substr(0, word->find('='));
+    const bool value_follows = name == *word && word + 1 != argv.end();
+    word = is_one_of(name, {"--keep-dir", "-keep-dir"})
+               ? argv.erase(word, word + (value_follows ? 2 : 1))
+               : word + 1;
+  }
+  append(argv, {"--keep", "--keep-dir", directory});
+  command.environment.set("TMPDIR", directory);
   // Last, as in our own host step, because a later map wins.
   command.environment.set(
       "NVCC_APPEND_FLAGS",
@@ -93,8 +104,8 @@ std::string write_report(const Call& call, const Words& found, const Evidence& o
   write_file(join_path(directory, "report.txt"),
              concat({"Different: ", join(found, ", "), "\nCommand: ",
                      describe_argv(nvcc_command(call, {}).argv), "\nFlags from the environment: ",
-                     describe_argv(split(
-                         call.arguments.prepend_flags + " " + call.arguments.append_flags, ' ')),
+                     describe_argv(split_flags_variable(call.arguments.prepend_flags + " " +
+                                                        call.arguments.append_flags)),
                      "\nDirectory: ", call.surroundings.directory,
                      "\nBase directories: ", join(call.settings.base_dirs, ":"), "\n", version(),
                      "\n", run({{call.nvcc, "--version"}, environment}).said.out,
@@ -118,6 +129,9 @@ Outcome verify(const Call& call, Store& store, const Served& served) {
   for (const std::string& output : served.outputs) remove_tree(output);
   const Evidence plain =
       collect(run_nvcc_reproducibly(call, scratch.path()), served.outputs, scratch.path(), "nvcc");
+  if (!plain.outcome.ok()) {  // perhaps only for our additions, which cannot take every TMPDIR
+    if (Outcome untouched = run(nvcc_command(call, {})); untouched.ok()) return untouched;
+  }
   Words found = differences(ours, plain, served.outputs);
   Evidence theirs = plain;
 
@@ -129,13 +143,15 @@ Outcome verify(const Call& call, Store& store, const Served& served) {
     bare.reuse = Reuse::Off;
     Store none(bare);
     const Served fresh = serve_by_steps({bare, call.nvcc, call.arguments, call.surroundings}, none);
-    if (fresh.replaced_module_id || !bare.base_dirs.empty()) {
-      theirs = collect(fresh.outcome, served.outputs, scratch.path(), "uncached");
-      found = differences(ours, theirs, served.outputs);
-    } else {
-      for (std::size_t i = 0; i < served.outputs.size(); ++i)
-        if (!plain.files[i].empty()) deliver({0, plain.files[i], served.outputs[i]});
+    if (fresh.outcome.ok() && (fresh.replaced_module_id || !bare.base_dirs.empty())) {
+      const Evidence uncached = collect(fresh.outcome, served.outputs, scratch.path(), "uncached");
+      if (differences(ours, uncached, served.outputs).empty()) {
+        found.clear();
+        theirs = uncached;
+      }
     }
+    for (std::size_t i = 0; i < served.outputs.size() && !found.empty(); ++i)
+      if (!plain.files[i].empty()) deliver({0, plain.files[i], served.outputs[i]});
   }
   store.count("verify.checked");
   if (found.empty()) return theirs.outcome;

@@ -136,7 +136,7 @@ std::optional<CompileRecord> serve_whole_compile(const Call& call, Store& store)
   if (stale) store.put(names.latest, encode(*record), record->result.seconds);
   for (const std::string& destination : record->destinations)
     if (const std::string path = call.surroundings.paths.reveal(destination);
-        stale || !touch_origin(store, path))
+        stale || !has_origin(store, path, names.latest))
       note_origin(store, path, entries_behind(call, record->entries));
   return record;
 }

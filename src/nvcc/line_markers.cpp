@@ -84,7 +84,8 @@ std::string unescape_marker_name(std::string_view name) {
     std::size_t digits = 0;
     for (; digits < 3 && digits < name.size() && name[digits] >= '0' && name[digits] <= '7';)
       code = code * 8 + (name[digits++] - '0');
-    if (digits == 0) code = name[0] == 'n' ? '\n' : name[0] == 't' ? '\t' : name[0];
+    if (digits == 0)
+      code = name[0] == 'n' ? '\n' : name[0] == 't' ? '\t' : static_cast<unsigned char>(name[0]);
     path += static_cast<char>(code);
     name.remove_prefix(std::max<std::size_t>(digits, 1));
   }

@@ -7,7 +7,9 @@ namespace {
 
 bool is_damaged(const Layout& layout, const EntryName& name) {
   const Fd file = try_open(layout.entry(name));
-  if (!file) return errno != ENOENT;  // else it was just evicted
+  if (!file && errno == ENOENT) return false;  // it was just evicted
+  if (!file && errno != EIO)
+    throw_errno("read", layout.entry(name));  // which says nothing of its content
   try {
     EntryReader reader(file.get());
     reader.read([](std::string_view) {});

@@ -88,7 +88,9 @@ std::optional<Counts> CounterFile::update(const Counts& counts, bool collect) co
 std::optional<Counts> CounterFile::add(const Counts& counts) const {
   try {
     if (auto totals = update(counts, false)) return totals;
-    if (!layout_.make_directory(layout_.file("uncounted"))) return std::nullopt;
+    // Only a busy lock is worth a file: after any other failure nobody may ever collect it.
+    if (errno != EWOULDBLOCK || !layout_.make_directory(layout_.file("uncounted")))
+      return std::nullopt;
     AtomicFile file(layout_.file(concat({"uncounted/", unique_name(), ".counts"})), 0600);
     layout_.set_permissions(file.fd());
     file.write(encode_counts(counts));
@@ -100,8 +102,12 @@ std::optional<Counts> CounterFile::add(const Counts& counts) const {
 }
 
 Counts CounterFile::read() const {
-  if (auto totals = update({}, true)) return *totals;
-  const Fd file = try_open(layout_.file("counters"));  // of a store that we may only read
+  const auto totals = update({}, true);
+  return totals ? *totals : peek();
+}
+
+Counts CounterFile::peek() const {
+  const Fd file = try_open(layout_.file("counters"));
   return file ? counts_in(file.get()) : Counts();
 }
 

@@ -157,6 +157,8 @@ void audit_a_shard(const Layout& layout) {
 
 Trimmed trim_store(const Layout& layout, std::int64_t size,
                    std::optional<double> max_idle_seconds) {
+  for (int shard = 0; shard < Layout::kShards; ++shard)
+    ::rmdir(layout.shard(shard).c_str());  // empty ones
   const Sample sample = whole_store(layout);
   sample.publish();
   const std::vector<EntryInfo> entries = sample.stalest_first();
@@ -171,9 +173,9 @@ Trimmed trim_store(const Layout& layout, std::int64_t size,
 }
 
 std::int64_t store_size(const Layout& layout) {
-  const auto sizes = update_sizes(layout, [](ShardSizes&) {});
-  if (sizes && std::count(sizes->bytes.begin(), sizes->bytes.end(), ShardSizes::kUnknown) == 0)
-    return sizes->total();
+  const ShardSizes sizes = read_sizes(layout);
+  if (std::count(sizes.bytes.begin(), sizes.bytes.end(), ShardSizes::kUnknown) == 0)
+    return sizes.total();
   return whole_store(layout).bytes();
 }
 

@@ -49,7 +49,12 @@ bool Layout::is_shared() const {
 }
 
 bool Layout::make_root(bool for_group) const {
-  if (!make_directories(root_, for_group ? kSharedDirectory : kPrivateDirectory)) return false;
+  // Directories further up, such as ~/.cache, are not ours to open to the group.
+  if (const std::string directory(dir_name(root_)); for_group &&
+                                                    stamp_of(directory).kind == FileKind::Absent &&
+                                                    make_directories(directory, 0755))
+    ::chmod(directory.c_str(), kSharedDirectory);
+  if (!make_directories(root_, kPrivateDirectory)) return false;
   if (for_group && !is_shared()) ::chmod(root_.c_str(), kSharedDirectory);
   return true;
 }

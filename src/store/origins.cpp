@@ -49,8 +49,13 @@ void note_origin(Store& store, const std::string& output, std::vector<EntryName>
   store.put(name, out.bytes(), 1);
 }
 
-bool touch_origin(const Store& store, const std::string& output) {
-  return store.touch(origin_name(output));
+bool has_origin(Store& store, const std::string& output, const EntryName& entry) {
+  const std::vector<EntryName> entries = load_origin(store, origin_name(output));
+  return std::find(entries.begin(), entries.end(), entry) != entries.end();
+}
+
+bool is_forgotten(Store& store, const std::string& output) {
+  return store.get(origin_name(output)) == "";
 }
 
 std::optional<Removal> forget_origin(Store& store, const std::string& output) {
@@ -60,7 +65,7 @@ std::optional<Removal> forget_origin(Store& store, const std::string& output) {
   Removal removal;
   for (const EntryName& entry : entries)
     if (is_letter(static_cast<char>(entry.kind))) remove_entry(store.layout(), entry, removal);
-  remove_entry(store.layout(), name, removal);
+  store.put(name, "");
   return removal;
 }
 

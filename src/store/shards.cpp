@@ -68,6 +68,13 @@ void ShardSizes::add(int shard, std::int64_t amount) {
     size = std::max<std::int64_t>(size + amount, 0);
 }
 
+ShardSizes read_sizes(const Layout& layout) {
+  const Fd file = try_open(layout.file("sizes"));
+  std::array<char, kBlock> buffer;
+  return decode_sizes(
+      {buffer.data(), file ? read_some(file.get(), buffer.data(), buffer.size()) : 0});
+}
+
 std::optional<ShardSizes> update_sizes(const Layout& layout,
                                        const std::function<void(ShardSizes&)>& change) {
   const Fd file = open_locked(layout, "sizes");

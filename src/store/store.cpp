@@ -1,7 +1,7 @@
 #include "cachecc/store/store.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <exception>
 
@@ -51,11 +51,6 @@ void Store::tidy() const {
   if (!list_directory(layout_.file("uncounted")).empty()) CounterFile(layout_).read();
 }
 
-bool Store::touch(const EntryName& name) const {
-  return !writable_ ||
-         ::utimensat(AT_FDCWD, layout_.entry(name).c_str(), nullptr, AT_SYMLINK_NOFOLLOW) == 0;
-}
-
 void Store::note_use(const EntryName& name) {
   const std::lock_guard lock(used_mutex_);
   if (name.kind != EntryKind::Memo && std::find(used_.begin(), used_.end(), name) == used_.end())
@@ -69,7 +64,8 @@ std::vector<EntryName> Store::used() const {
 
 bool Store::read(const EntryName& name, const std::function<void(EntryReader&)>& use) {
   const std::string path = layout_.entry(name);
-  const Fd file = readable_ ? try_open(path) : Fd();
+  const Fd file =
+      readable_ && (finds_actions_ || name.kind != EntryKind::Action) ? try_open(path) : Fd();
   if (!file) return false;
   try {
     EntryReader reader(file.get());
@@ -132,6 +128,7 @@ bool Store::write(const EntryHeader& header, const Source& content) {
   } catch (const std::exception& error) {
     log_notice(concat({"not stored: ", error.what()}));
     count("store.write_errors");
+    ::rmdir(layout_.shard(Layout::shard_of(header.name.key)).c_str());  // if it was made for this
     return false;
   }
 }

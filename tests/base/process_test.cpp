@@ -20,6 +20,13 @@ TEST_CASE("a process's streams, status and signal are told apart") {
   CHECK(killed.signal == SIGTERM);
 }
 
+TEST_CASE("a helper that a process leaves behind is not waited for") {
+  const Outcome outcome = run({{"/bin/sh", "-c", "sleep 30 & printf $!"}, Environment::current()});
+  const auto helper = static_cast<pid_t>(parse_number(outcome.said.out).value());
+  CHECK(is_file(real_path("/proc/" + outcome.said.out + "/exe")));
+  ::kill(helper, SIGKILL);
+}
+
 TEST_CASE("a process gets its words, environment, directory and terminal as given") {
   Command command{
       {"/bin/sh", "-c", R"sh(test -t 2 && echo "$V|$1|$2|$(pwd)" >&2)sh", "sh", "\"a b\"", ""}};

@@ -97,7 +97,10 @@ class StoreModes(Project):
             self.assertNotIn(b"hunter2", content, path)
 
     def test_shared_store_stays_shared_whoever_writes(self) -> None:
+        self.store = self.root / "cache/store"
+        self.env["CACHECC_DIR"] = str(self.store)
         self.cached("--version", CACHECC_SHARED="1")
+        self.assertEqual(self.store.parent.stat().st_mode & 0o020, 0)
         self.cached(COMPILE)
         self.assertEqual(self.modes(), {0o770, 0o660})
 
@@ -108,6 +111,7 @@ class StoreModes(Project):
         partial = self.check(f"-Xptxas -O0 {COMPILE}", CACHECC_READ_ONLY="1")
         self.assertNotIn("cicc", partial.started)
         self.assertIn("cicc", self.cached(COMPILE, CACHECC_DISABLE="1").started)
+        self.command("stats", CACHECC_READ_ONLY="1")
         self.assertEqual({path: path.stat().st_ctime_ns for path in self.store.rglob("*")}, before)
 
     def test_newer_format_and_bad_setting_are_no_obstacle(self) -> None:
@@ -116,6 +120,8 @@ class StoreModes(Project):
         newer.touch()
         self.check_twice(COMPILE, CACHECC_MAX_SIZE="lots")
         self.assertIn("'lots', but should be a size", (self.store / "cachecc-v1/log").read_text())
+        refused = self.execute([CACHECC, "clear"], CACHECC_READ_ONLY="y")
+        self.assertIn("nothing is removed", refused.stderr)
         self.assertIn("The store holds 0.0 kB", self.command("clear"))
         self.assertTrue(newer.exists())
 
@@ -129,12 +135,22 @@ class StoreModes(Project):
 
     def test_forget_drops_one_files_work(self) -> None:
         self.write("other.cu", "__global__ void other() {}\n")
-        for args in (COMPILE, "-c other.cu", COMPILE):
+        for args in (COMPILE.replace("k.o", "first.o"), COMPILE, "-c other.cu", COMPILE):
             self.cached(args)
         self.command("forget", f"{self.dir}/../project/k.o")
         self.assert_compiled(self.cached(COMPILE), "cudafe++", "cicc", "ptxas", "fatbinary", "host")
         self.assertEqual(self.cached("-c other.cu").started, [])
         self.assertEqual(self.execute([CACHECC, "forget", "unknown.o"]).status, 1)
+
+    def test_forget_after_the_directory_was_made_anew(self) -> None:
+        commands = [f"-D{name} -ptx ../k.cu" for name in "AB"]
+        for args in commands:
+            self.cached(args, "out")
+        (self.dir / "out").rename(self.dir / "old")
+        for args in commands:
+            self.cached(args, "out")
+        self.command("forget", "out/k.ptx")
+        self.assertIn("cicc", self.cached(commands[1], "out").started)
 
 
 class Verify(Project):
@@ -142,13 +158,19 @@ class Verify(Project):
         self.write("k.cu", KERNEL + "__global__ void warns() { int unused; }\n")
         self.write("bare.cu", NO_DEFINITION)
         for args, roots in ((f"-g -G -MD -Xptxas -v -Xcompiler -Wpedantic -t2 {COMPILE}", ""),
-                            ("-c bare.cu", ""), (COMPILE, str(self.dir))):
+                            ("-c bare.cu --keep-dir .", ""), (COMPILE, str(self.dir))):
             first = self.cached(args, CACHECC_BASE_DIRS=roots)
             verified = self.cached(args, CACHECC_VERIFY="1", CACHECC_BASE_DIRS=roots)
             self.assertIn("cicc", verified.started)
             self.assertNotIn("verification", verified.stderr)
             self.assertTrue(verified.files == first.files)
         self.assertEqual(self.stats()["verify"], {"checked": 3, "mismatches": 0})
+
+    def test_temporary_directory_that_nvccs_flags_cannot_name(self) -> None:
+        self.write("k.cu", KERNEL)
+        (self.root / "a b").mkdir()
+        self.cached(COMPILE)
+        self.check(COMPILE, CACHECC_VERIFY="1", TMPDIR=str(self.root / "a b"))
 
     def test_wrong_hit_is_replaced_reported_and_evicted(self) -> None:
         self.write("k.cu", KERNEL)

@@ -44,6 +44,7 @@ TEST_CASE("sizes and times are understood as people write them") {
     CHECK_THROWS(parse_size(text));
   CHECK(parse_duration("2 weeks") == 14 * parse_duration("1d"));
   CHECK_THROWS(parse_duration("30"));
+  CHECK_THROWS(parse_duration("6M"));
   CHECK(parse_fraction("1%") == parse_fraction("0.01"));
   CHECK_THROWS(parse_fraction("2"));
 }
@@ -59,7 +60,10 @@ TEST_CASE("the limit holds after every write, also once the sizes are lost") {
   }
   CHECK(measured_size(store.layout()) <= 3'000'000);
   CHECK(measured_size(store.layout()) > 2'000'000);
+  CHECK(trim_store(store.layout(), 0, std::nullopt).remaining == 0);
   CHECK_FALSE(store.put_blob(noise(0, 3'100'000), 1));
+  CHECK(store_size(store.layout()) == 0);
+  CHECK(list_directory(store.layout().root()) == Words{"sizes"});
 }
 
 TEST_CASE("eviction goes by last use, and spares what was dear to make") {

@@ -27,7 +27,7 @@ struct Settings {
   Reuse reuse = Reuse::Auto;
   std::optional<unsigned> jobs;  ///< 0 means one for each core.
 
-  /// One sentence for each value that was not understood, and so left at its default.
+  /// One sentence for each value that was not understood.
   Words problems;
 };
 

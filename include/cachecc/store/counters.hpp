@@ -39,6 +39,8 @@ class CounterFile {
   /// Returns the new totals, unless they are out of reach.
   std::optional<Counts> add(const Counts& counts) const;
   Counts read() const;
+  /// Changes no file, and so may lack counts that are waiting to be added.
+  Counts peek() const;
 
  private:
   std::optional<Counts> update(const Counts& counts, bool collect) const;

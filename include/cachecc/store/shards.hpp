@@ -39,6 +39,8 @@ struct ShardSizes {
   void add(int shard, std::int64_t amount);
 };
 
+ShardSizes read_sizes(const Layout& layout);
+
 /// Applies `change` under the file's lock. Nothing if that is not to be had.
 std::optional<ShardSizes> update_sizes(const Layout& layout,
                                        const std::function<void(ShardSizes&)>& change);

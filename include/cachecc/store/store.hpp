@@ -31,8 +31,9 @@ class Store {
   std::optional<std::string> get(const EntryName& name);
   /// If this returns false, whatever `sink` was given must be discarded. Its exceptions pass.
   bool get(const EntryName& name, const Sink& sink);
-  /// Marks an entry as used without reading it. False if it is not there.
-  bool touch(const EntryName& name) const;
+  /// From now on no action is found, so that each is done and stored anew. Call it before any
+  /// thread starts.
+  void ignore_actions() { finds_actions_ = false; }
 
   void put(const EntryName& name, std::string_view content, double seconds = 0);
   std::optional<Digest> put_blob(std::string_view content, double seconds);
@@ -62,6 +63,7 @@ class Store {
 
   bool readable_;
   bool writable_;
+  bool finds_actions_ = true;
   bool for_group_;
   std::uint64_t max_size_;
   Layout layout_;
