@@ -9,9 +9,7 @@ namespace cachecc::testing {
 TEST_CASE("a raw string stays in one line of source") {
   for (const std::string_view whole :
        {"s = u8R\"x(a)\"\n\n)x\";", "n = 1'000; s = R\"(\n)\";", "c = '\"'; s = R\"(\n)\";",
-        "/* R\"(\n*/", R"cpp(s = "R"
-                                 "(";)cpp",
-        "s = VAR\"(\";"}) {
+        "/* R\"(\n*/", R"(s = "R" + a; /* ( */)", "s = VAR\"(\";"}) {
     const std::string text = concat({whole, "\nnext)\"\n"});
     std::string_view rest = text;
     CHECK(take_source_line(rest) == whole);
