@@ -6,9 +6,9 @@
 
 namespace cachecc {
 
-HostSources HostSources::read(const Step& host) {
+HostSources HostSources::read(const Step& host, const std::string& fatbin_file) {
   HostSources sources{read_file(host.inputs[0]), read_file(host.inputs[1]), ""};
-  read_lines(host.inputs[2], [&](std::string_view line) {
+  read_lines(fatbin_file, [&](std::string_view line) {
     if (!fatbin_data_in(line)) sources.fatbin_frame.append(line).append("\n");
   });
   return sources;

@@ -11,6 +11,7 @@ namespace {
 
 // The assembler tries the working directory first, so this must be no name that a user has.
 constexpr std::string_view kDataFile = "cachecc-fatbin-data.inc";
+constexpr std::string_view kAssemblyFile = "host.s";
 
 void write_fatbin_data(const std::string& c_file, const std::string& path) {
   Fd file = create_file(path);
@@ -31,15 +32,16 @@ Outcome run_driver(const Session& session, const Step& step, const Words& more) 
 
 }  // namespace
 
-std::optional<StepResult> splice_host_object(const Session& session, const Step& step,
-                                             const HostSources& sources, Key key,
-                                             const std::function<bool()>& is_current) {
+std::optional<HostAssembly> make_host_assembly(const Session& session, const Step& step,
+                                               const HostSources& sources,
+                                               const std::string& directory, Key key,
+                                               const std::function<bool()>& is_current) {
   const auto frame = frame_including(sources.fatbin_frame, kDataFile);
-  const std::string directory = session.spare_path(step, ".splice");
+
   if (!frame || is_file(std::string(kDataFile)) || !make_directories(directory, 0700))
     return std::nullopt;
   const auto own = [&](std::string_view path) { return join_path(directory, base_name(path)); };
-  const std::string assembly = own("host.s");
+  const std::string assembly = own(kAssemblyFile);
 
   const PathMap& paths = session.surroundings.paths;
   Key positions("positions");
@@ -63,12 +65,20 @@ std::optional<StepResult> splice_host_object(const Session& session, const Step&
   });
   // Lines in our stand-in for the fatbin are not those of the real one.
   if (contains(result.outcome.said.err, base_name(step.inputs[2]))) return std::nullopt;
+  return HostAssembly{std::move(result), directory};
+}
+
+std::optional<StepResult> assemble_host_object(const Session& session, const Step& step,
+                                               const HostAssembly& assembly) {
+  const std::string& directory = assembly.directory;
+  StepResult result = assembly.result;
   if (!result.outcome.ok()) return result;
 
-  write_fatbin_data(step.inputs[2], own(kDataFile));
-  const Outcome assembled = run_driver(
-      session, step,
-      {"-c", "-Xassembler", "-I" + directory, "-x", "assembler", assembly, "-o", step.outputs[0]});
+  write_fatbin_data(step.inputs[2], join_path(directory, kDataFile));
+  const Outcome assembled =
+      run_driver(session, step,
+                 {"-c", "-Xassembler", "-I" + directory, "-x", "assembler",
+                  join_path(directory, kAssemblyFile), "-o", step.outputs[0]});
   // Besides the assembly, the data, and the compiler's inputs if it ran.
   const bool side_output =
       list_directory(directory).size() > 2 + (result.hit ? 0 : step.inputs.size());

@@ -2,7 +2,6 @@
 
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/path.hpp"
-#include "cachecc/compile/host_splice.hpp"
 #include "cachecc/key/step_key.hpp"
 #include "cachecc/nvcc/host_compiler.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
@@ -91,12 +90,56 @@ StepResult compile_whole(const Session& session, const Step& step, const HostSou
   return result;
 }
 
+/// The compiler reads these files again, and must find what is in the key.
+bool still_as_keyed(const Session& session, const NamedFiles& named, const std::string& headers) {
+  const Words files = files_included(headers);
+  return named.unchanged() && std::all_of(files.begin(), files.end(), [&](const std::string& file) {
+           return settled_before(stamp_of(file), session.started);
+         });
+}
+
+/// Returns the C file of a fatbin without images; empty if fatbinary refuses to make one.
+std::string make_empty_fatbin(const Session& session, const Step& host) {
+  const Step& fatbinary = *producer_of(session.plan, host.inputs[2]);
+  const std::string path = session.spare_path(host, ".empty.fatbin.c");
+  Words argv = fatbinary.argv;
+  std::erase_if(argv, [](std::string_view word) {
+    return word.starts_with("--image") || word.starts_with("--embedded-fatbin=") ||
+           word.starts_with("--create=");
+  });
+  argv.push_back("--embedded-fatbin=" + path);
+  return run(session.command(argv)).ok() && is_file(path) ? path : "";
+}
+
 }  // namespace
 
-StepResult run_host_step(const Session& session, const Step& step, const HostCompiler& compiler) {
+bool can_splice(const Session& session, const Step& step, const HostCompiler& compiler) {
+  // -m64: the splice is proven on x86-64 only.
+  return session.reuses() && compiler.is_gcc && has(step.argv, "-m64") &&
+         flags_allow_splice(compiler.arguments);
+}
+
+std::optional<HostHeadStart> start_host_step(const Session& session, const Step& step,
+                                             const HostCompiler& compiler) {
+  const std::string fatbin = make_empty_fatbin(session, step);
+  if (fatbin.empty()) return std::nullopt;
+  const NamedFiles named(step);
+  const HostSources sources = HostSources::read(step, fatbin);
+  if (makes_assembler_read_files(sources.main)) return std::nullopt;
+  const std::string headers = preprocess_headers(session, step, sources);
+  const auto assembly =
+      make_host_assembly(session, step, sources, session.spare_path(step, ".ahead"),
+                         key_of_tool(session, step, compiler, named, headers),
+                         [&] { return still_as_keyed(session, named, headers); });
+  if (!assembly || !named.unchanged()) return std::nullopt;
+  return HostHeadStart{sources.fatbin_frame, headers, *assembly};
+}
+
+StepResult run_host_step(const Session& session, const Step& step, const HostCompiler& compiler,
+                         const std::optional<HostHeadStart>& head_start) {
   const PathMap& paths = session.surroundings.paths;
   const NamedFiles named(step);
-  const HostSources sources = HostSources::read(step);
+  const HostSources sources = HostSources::read(step, step.inputs[2]);
   if (makes_assembler_read_files(sources.main)) {
     StepResult result = compile_whole(session, step, sources);
     check_for_side_outputs(session, step);
@@ -104,18 +147,12 @@ StepResult run_host_step(const Session& session, const Step& step, const HostCom
     return result;
   }
 
-  const std::string headers = preprocess_headers(session, step, sources);
+  const bool started = head_start && frame_including(head_start->fatbin_frame, "") ==
+                                         frame_including(sources.fatbin_frame, "");
+  const std::string headers =
+      started ? head_start->headers : preprocess_headers(session, step, sources);
   const Key tool_key = key_of_tool(session, step, compiler, named, headers);
-  // The compiler reads these files again, and must find what is in the key.
-  const auto is_current = [&, files = files_included(headers)] {
-    return named.unchanged() &&
-           std::all_of(files.begin(), files.end(), [&](const std::string& file) {
-             return settled_before(stamp_of(file), session.started);
-           });
-  };
-  // -m64: the splice is proven on x86-64 only.
-  const bool splices = session.reuses() && compiler.is_gcc && has(step.argv, "-m64") &&
-                       flags_allow_splice(compiler.arguments);
+  const auto is_current = [&] { return still_as_keyed(session, named, headers); };
 
   Key key = tool_key;
   key.add("source", paths.digest_of_source(sources.main));
@@ -123,11 +160,16 @@ StepResult run_host_step(const Session& session, const Step& step, const HostCom
   key.add("fatbin", digest_of_file(step.inputs[2]));
   return run_cached(session, {key, step.outputs, paths}, [&] {
     plant_old_object(step);
-    auto spliced =
-        splices ? splice_host_object(session, step, sources, tool_key, is_current) : std::nullopt;
+    std::optional<HostAssembly> assembly;
+    if (started)
+      assembly = head_start->assembly;
+    else if (can_splice(session, step, compiler))
+      assembly = make_host_assembly(session, step, sources, session.spare_path(step, ".splice"),
+                                    tool_key, is_current);
+    auto spliced = assembly ? assemble_host_object(session, step, *assembly) : std::nullopt;
     StepResult result = spliced ? std::move(*spliced) : compile_whole(session, step, sources);
     check_for_side_outputs(session, step);
-    result.storable = is_current();
+    result.storable = result.storable && is_current();
     result.opaque = has_flag(compiler, {"-flto", "-gz", "--compress-debug-sections"}) ||
                     session.surroundings.roots.are_renamed_by(named.all_flags());
     return result;

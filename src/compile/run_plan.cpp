@@ -20,7 +20,8 @@ void write_depfile(const Session& session, const Step& step) {
   write_file(step.outputs[0], depfile.text());
 }
 
-StepResult run_step(const Session& session, const Step& step, const HostCompilers& compilers) {
+StepResult run_step(const Session& session, const Step& step, const HostCompilers& compilers,
+                    const std::optional<HostHeadStart>& head_start) {
   switch (step.kind) {
     case StepKind::Remove:
       return {};  // the whole workspace goes in the end
@@ -33,7 +34,7 @@ StepResult run_step(const Session& session, const Step& step, const HostCompiler
     case StepKind::Verify:
       return {run(session.command(step.argv))};
     case StepKind::Host:
-      return run_host_step(session, step, compilers.at(&step));
+      return run_host_step(session, step, compilers.at(&step), head_start);
     default:
       return run_device_step(session, step);
   }
@@ -77,8 +78,21 @@ StepResults run_plan(const Session& session) {
 
   StepResults results(steps.size());
   const Schedule schedule = schedule_of(session);
-  run_tasks(tasks_of(session, schedule), schedule, [&](std::size_t i) {
-    results[i] = run_step(session, steps[i], compilers);
+  std::vector<Task> tasks = tasks_of(session, schedule);
+  const Step& last = steps.back();
+  if (schedule.is_parallel() && compilers.size() == 1 && last.kind == StepKind::Host &&
+      can_splice(session, last, compilers.at(&last)))
+    add_head_start(tasks);
+  std::optional<HostHeadStart> head_start;
+  run_tasks(tasks, schedule, [&](std::size_t i) {
+    if (i == steps.size()) {
+      // Not if cicc hit, for then the object most likely will too, nor if the fatbin is made by
+      // now.
+      if (!results[tasks[i].after.back()]->hit && !is_file(last.inputs[2]))
+        head_start = start_host_step(session, last, compilers.at(&last));
+      return true;
+    }
+    results[i] = run_step(session, steps[i], compilers, head_start);
     log_step(steps[i], *results[i]);
     record_step(session, steps[i], *results[i]);
     return results[i]->outcome.ok();

@@ -37,7 +37,7 @@ std::vector<Task> tasks_of(const Session& session, const Schedule& schedule) {
   for (auto& dependencies : find_dependencies(session.plan))
     tasks.push_back({std::move(dependencies)});
 
-  if (schedule.jobs > 1 || !schedule.makeflags.empty()) {
+  if (schedule.is_parallel()) {
     const Counts times =
         decode_counts(session.store.get(name_of_times(session)).value_or("")).value_or(Counts());
     for (std::size_t i = steps.size(); i-- > 0;) {
@@ -54,6 +54,13 @@ std::vector<Task> tasks_of(const Session& session, const Schedule& schedule) {
       tasks[i].priority = tasks[tasks[i].after.at(0)].priority = 2 * kFirst;
   }
   return tasks;
+}
+
+void add_head_start(std::vector<Task>& tasks) {
+  std::vector<std::size_t>& host = tasks.back().after;  // cudafe++, the stub's cicc, fatbinary
+  Task head_start{{host.at(0), host.at(1)}, -1};
+  host.push_back(tasks.size());
+  tasks.push_back(std::move(head_start));
 }
 
 void remember_times(const Session& session, const StepResults& results) {

@@ -83,7 +83,7 @@ class Compile(Project):
             self.write("k.cu", source)
             for run in (self.plain, self.cached):
                 old = self.write("k.o", "old")
-                self.assertNotEqual(run(f"-Xcompiler -Werror,-Wextra {COMPILE}").status, 0)
+                self.assertNotEqual(run(f"-Xcompiler -Werror,-Wall,-Wextra {COMPILE}").status, 0)
                 self.assertEqual(old.exists(), survives, source)
 
     def test_line_tables_hold_todays_mtime(self) -> None:

@@ -185,6 +185,15 @@ class Parallel(Project):
         self.assert_equivalent(self.cached(self.args, CACHECC_JOBS="2"), serial)
         self.assertTrue(self.overlapped())
 
+    def test_host_code_is_compiled_beside_ptxas(self) -> None:
+        self.write("k.cu", KERNEL + "int f(int unused) { return 0; }\n")
+        result = self.check("-dc -arch=sm_80 -Xcompiler -Wall,-Wextra k.cu", CACHECC_JOBS="2")
+        self.assertEqual(result.started.count("host"), 1)
+        self.assertEqual(result.started[-3:], ["fatbinary", "gcc", "as"])
+        self.assertEqual(self.stats()["calls"]["miss"], 1)
+        self.check("-dc -arch=sm_80 -Xcompiler -Wall,-Wextra,-Werror -ftz=true k.cu", fails=True,
+                   CACHECC_JOBS="2")
+
     def test_pipe_jobserver_of_make(self) -> None:
         self.write("Makefile", f"all:\n\t+{CACHECC} {self.nvcc} {self.args}\n")
         self.assertNotIn("jobserver", self.execute(["make", "-j2"]).stderr)

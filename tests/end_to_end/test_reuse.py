@@ -104,7 +104,7 @@ class BaseDirectories(Project):
 
     def test_second_checkout_starts_no_process(self) -> None:
         source = KERNEL + "int g(int unused) { int spare; return 0; }\n"
-        flags = "-g -lineinfo -Xcompiler -Wextra"
+        flags = "-g -lineinfo -Xcompiler -Wall,-Wextra"
         first, _ = self.build("one", flags, source)
         self.assertEqual(self.build("two é", flags, source), (first, []))
         self.assertNotIn(str(self.dir).encode(), first)

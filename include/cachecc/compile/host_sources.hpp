@@ -11,7 +11,7 @@ struct HostSources {
   std::string stub;
   std::string fatbin_frame;  ///< All of the fatbin's C file but the bytes, which can be many.
 
-  static HostSources read(const Step& host);
+  static HostSources read(const Step& host, const std::string& fatbin_file);
 
   /// The conditions on which these diagnostics hold: gcc quotes the line of a warning from the
   /// original file, comments and all.

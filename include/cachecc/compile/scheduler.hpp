@@ -3,10 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "cachecc/base/text.hpp"
+
 namespace cachecc {
 
 struct Task {
-  std::vector<std::size_t> after;  ///< Earlier tasks that must succeed first.
+  std::vector<std::size_t> after;  ///< Tasks that must succeed first.
   double priority = 0;             ///< The highest starts first; among equals, the earliest.
 };
 
@@ -19,6 +21,8 @@ struct Schedule {
   std::string makeflags;
   /// Whether, given a jobserver, even those within `jobs` need a token.
   bool jobs_need_tokens = false;
+
+  bool is_parallel() const { return jobs > 1 || contains(makeflags, "--jobserver"); }
 };
 
 /// Calls `work` with each task's index; it returns whether the task succeeded. If it throws, no

@@ -13,6 +13,10 @@ Schedule schedule_of(const Session& session);
 /// One task for each step. The longest chain starts first, by the times of the last compile.
 std::vector<Task> tasks_of(const Session& session, const Schedule& schedule);
 
+/// For a plan that ends with its host step: adds a task before that one, which needs the stub but
+/// not the fatbin, and takes only a place that no other step wants.
+void add_head_start(std::vector<Task>& tasks);
+
 void remember_times(const Session& session, const StepResults& results);
 
 }  // namespace cachecc
