@@ -16,7 +16,7 @@ void check_destination(const std::string& path) {
       (kind != FileKind::Absent && kind != FileKind::Regular))
     throw Unsupported(Reason::SpecialOutput, path + " is not an ordinary file");
   if (::access(std::string(dir_name(path)).c_str(), W_OK) != 0 ||
-      (kind == FileKind::Regular && ::access(path.c_str(), W_OK) != 0))
+      (kind == FileKind::Regular && ::access(path.c_str(), W_OK) != 0 && errno != ENOENT))
     throw Unsupported(Reason::SpecialOutput, path + " cannot be written");
 }
 

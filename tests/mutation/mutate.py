@@ -50,10 +50,12 @@ class Trial:
     def compare(self, what: str) -> bool:
         """Returns whether the source compiles; ends the program at a difference."""
         cached = self.compile(str(self.options.cachecc), self.options.nvcc)
-        before = set(self.directory.iterdir())
-        plain = self.compile(self.options.nvcc, "--keep")
-        for kept in set(self.directory.iterdir()) - before:
-            kept.unlink()
+        # Not in the working directory, where -rdc -g merges two names that nvcc else keeps apart.
+        kept = self.directory.with_name("cachecc-" + "0" * 16)
+        kept.mkdir()
+        plain = self.compile(self.options.nvcc, "--keep", f"--keep-dir={kept}",
+                             f"-Xcompiler=-fdebug-prefix-map={kept}/=")
+        shutil.rmtree(kept)
         differences = [name for name in {*plain, *cached} if plain.get(name) != cached.get(name)]
         if differences:
             sys.exit(f"after {what} with {self.flags}, in {self.directory}: {differences} differ\n"
