@@ -54,7 +54,7 @@ def stripped(content: bytes) -> bytes:
 
 def steady(text: str) -> str:
     """Diagnostics without what differs between two runs of plain nvcc."""
-    text = re.sub(r"\S*/(tmpxft_\w+-\d+_|cachecc-[0-9a-f]{16}/)", "", text)
+    text = re.sub(r"(/\S*)?(tmpxft_\w+?-\d+_|cachecc-[0-9a-f]{16}/)", "", text)
     return re.sub(r"Compile time = [\d.]+", "", text)
 
 
