@@ -35,9 +35,10 @@ HostCompiler identify_host_compiler(const Session& session, const Step& step) {
   for (const std::string& name : compiler.names)
     compiler.programs.push_back(session.find_tool(name));
   // clang's -cc1 is the driver's own file.
-  const std::string driver = is_gcc ? session.find_tool(driver_in_report(answer.said.err)) : compiler.programs[1];
+  const std::string driver =
+      is_gcc ? session.find_tool(driver_in_report(answer.said.err)) : compiler.programs[1];
   compiler.is_wrapper = stamp_of(driver) != stamp_of(compiler.programs[0]) || is_script(driver);
-if (const auto flag = find_uncacheable_flag(step.kind, compiler.arguments); !flag.empty())
+  if (const auto flag = find_uncacheable_flag(step.kind, compiler.arguments); !flag.empty())
     throw Unsupported(Reason::SideOutput, concat({flag, " is added by ", compiler.programs[0]}));
   return compiler;
 }

@@ -51,7 +51,7 @@ void IncludeTracker::add_text(std::string_view text, const std::string& director
   }
   // Any name at all may be looked for beside this file.
   if (!found.computed_includes.empty() && !directory.empty()) add_search_directory(directory);
-include_macros_.insert(found.computed_includes.begin(), found.computed_includes.end());
+  include_macros_.insert(found.computed_includes.begin(), found.computed_includes.end());
   expansion_directories_.insert(expansion_directories_.end(), found.expansions.size(), directory);
   std::move(found.expansions.begin(), found.expansions.end(), std::back_inserter(expansions_));
   mentions_clock_macro_ = mentions_clock_macro_ || found.mentions_clock_macro;
@@ -108,9 +108,9 @@ void IncludeTracker::add_output(std::string_view preprocessed, const std::string
   if (!source.empty()) snapshot_.watch_real_path(source);  // the module id is made from it
   add_text(generated, "");
   if (files_.size() > known) {
-  resolve_computed_includes();
-  answer_questions();
-}
+    resolve_computed_includes();
+    answer_questions();
+  }
   for (std::string& literal : find_clock_literals(preprocessed))
     expanded_clock_literals_.insert(std::move(literal));
 }

@@ -123,7 +123,8 @@ void SnapshotBuilder::watch_twins() {
         continue;
       const std::string file = join_path(path, name);
       const Digest digest = digest_of_file(file);
-      if (std::none_of(first, last, [&](const auto& other) { return find(other.second)->digest == digest; }))
+      if (std::none_of(first, last,
+                       [&](const auto& other) { return find(other.second)->digest == digest; }))
         continue;
       watch(file, stamp, digest);
       by_size.emplace(stamp.size, file);
@@ -131,7 +132,8 @@ void SnapshotBuilder::watch_twins() {
   for (const std::string& path : read_once_) {
     WatchedFile& file = *find(path);
     for (auto [other, last] = by_size.equal_range(file.stamp.size); other != last; ++other)
-      if (WatchedFile& twin = *find(other->second); twin.digest == file.digest && twin.stamp.inode != file.stamp.inode)
+      if (WatchedFile& twin = *find(other->second);
+          twin.digest == file.digest && twin.stamp.inode != file.stamp.inode)
         twin.mtime_matters = file.mtime_matters = true;
   }
 }

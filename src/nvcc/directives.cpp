@@ -82,14 +82,16 @@ void scan_directive(std::string_view text, bool starts_line, Directives& found) 
   } else if (name == "define") {
     Expansion macro = parse_define(rest_of_line(text));
     if (!macro.name.empty()) found.expansions.push_back(std::move(macro));
-  } else if (starts_line && (name == "embed" || (name == "pragma" && contains(rest_of_line(text), " dependency")))) {
+  } else if (starts_line && (name == "embed" ||
+                             (name == "pragma" && contains(rest_of_line(text), " dependency")))) {
     found.reads_other_files = true;
   }
 }
 
 bool ends_in_line_start(std::string_view before) {
   while (!before.empty() && is_blank(before.back())) before.remove_suffix(1);
-  return before.empty() || is_line_end(before.back()) || before.ends_with("*/") || before == "\xEF\xBB\xBF";
+  return before.empty() || is_line_end(before.back()) || before.ends_with("*/") ||
+         before == "\xEF\xBB\xBF";
 }
 
 /// In a shape, `A` is a letter, `9` a digit, and `_` a digit or a blank.

@@ -27,8 +27,9 @@ Words search_flags(const Step& step) {
     const bool is_value = i > 0 && flags[i - 1].starts_with("-X");
     if (!is_value && is_one_of(flag, {"-D", "-U", "-include"}))
       ++i;
-    else if (is_value || !(flag.starts_with("-D") || flag.starts_with("-U") ||
-                           flag.starts_with("-O") || flag.starts_with("-Wno-") || flag.starts_with("-ftemplate-") || flag == "-w"))
+    else if (is_value ||
+             !(flag.starts_with("-D") || flag.starts_with("-U") || flag.starts_with("-O") ||
+               flag.starts_with("-Wno-") || flag.starts_with("-ftemplate-") || flag == "-w"))
       kept.push_back(flag);
   }
   return kept;
@@ -53,8 +54,8 @@ std::optional<SearchReport> parse_search_report(std::string_view report) {
                take(line, "ignoring duplicate directory \"")) {
       search.include_directories.emplace_back(line.substr(0, line.rfind('"')));
     } else if (take(line, "Reading specs from ") || take(line, "Configuration file: ")) {
-search.settings_files.emplace_back(line);
-} else if (take(line, "COMPILER_PATH=")) {
+      search.settings_files.emplace_back(line);
+    } else if (take(line, "COMPILER_PATH=")) {
       search.program_directories = split(line, ':');
     } else if (take(line, "Selected GCC installation: ")) {
       search.installation_directories.emplace_back(dir_name(line));

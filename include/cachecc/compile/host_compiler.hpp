@@ -10,7 +10,8 @@ struct HostCompiler {
   /// Those programs' arguments, in which `native`, specs and a wrapper's own flags are spelled out.
   Words arguments;
   bool is_gcc = false;
-  bool is_wrapper = false;  ///< Whether the driver only starts the real one, as ccache and mpicxx do.
+  bool is_wrapper =
+      false;  ///< Whether the driver only starts the real one, as ccache and mpicxx do.
 };
 
 /// Asks the driver of a Preprocess or Host step. Throws Unsupported unless it is gcc or clang.

@@ -29,8 +29,8 @@ struct Expansion {
 struct Directives {
   std::vector<HeaderName> includes;
   std::vector<Expansion> expansions;
-  Words computed_includes;  ///< The macro of each `#include MACRO`.
-  bool reads_other_files = false;     ///< `#embed` or `#pragma GCC dependency`
+  Words computed_includes;         ///< The macro of each `#include MACRO`.
+  bool reads_other_files = false;  ///< `#embed` or `#pragma GCC dependency`
   bool mentions_clock_macro = false;
 };
 

@@ -16,8 +16,8 @@ Words search_flags(const Step& step);
 
 struct SearchReport {
   Words include_directories;       ///< Also those that are ignored for now, as missing or repeated.
-  Words settings_files;  ///< gcc's specs, and clang's configuration files.
-Words program_directories;       ///< Where gcc looks for cc1plus and as, before PATH.
+  Words settings_files;            ///< gcc's specs, and clang's configuration files.
+  Words program_directories;       ///< Where gcc looks for cc1plus and as, before PATH.
   Words installation_directories;  ///< From which clang takes the newest gcc's headers.
 };
 /// What a driver printed for `-v -E`.
