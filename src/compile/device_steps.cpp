@@ -89,18 +89,22 @@ StepResult run_device_step(const Session& session, const Step& step) {
     if (relocates && step.kind == StepKind::Cicc && records_positions(step) && !result.opaque)
       surroundings.roots.rewrite_ptx(step.outputs[0]);
     add_source_conditions(step, command, surroundings.paths, result.conditions);
-    // The front ends can compute with the real path, and leave no trace of it.
-    if (relocates && has_line_markers(step.inputs[0]) &&
-        !user_lines_with(read_file(step.inputs[0]), "__builtin_FILE").empty())
-      result.opaque = true;
+
     result.storable = named.unchanged();
     return result;
   };
   return run_cached(session, action, [&] {
-    if (step.kind == StepKind::Cicc && session.reuses() && can_be_probed(step) &&
-        named.existing().empty())
-      return reuse_or_run_cicc(session, step, cicc_flags_key(step, tool, surroundings), run_tool);
-    return run_tool();
+    const bool probes = step.kind == StepKind::Cicc && session.reuses() && can_be_probed(step) &&
+                        named.existing().empty();
+    StepResult result =
+        probes
+            ? reuse_or_run_cicc(session, step, cicc_flags_key(step, tool, surroundings), run_tool)
+            : run_tool();
+    // The front ends can compute with the real path, and leave no trace of it.
+    if (relocates && has_line_markers(step.inputs[0]) &&
+        !user_lines_with(read_file(step.inputs[0]), "__builtin_FILE").empty())
+      result.opaque = true;
+    return result;
   });
 }
 

@@ -127,6 +127,16 @@ class BaseDirectories(Project):
                   "__global__ void k(int* p) { *p = n; }")
         self.assertTrue(self.build("one", "", source)[0] != self.build("three", "", source)[0])
 
+    def test_length_of_a_path_is_not_shared_through_a_fingerprint(self) -> None:
+        self.env["CACHECC_REUSE"] = "always"
+        source = ("constexpr int size(const char* s) { return *s ? 1 + size(s + 1) : 0; }\n"
+                  "constexpr int n = size(__builtin_FILE());\n"
+                  "__global__ void k(int* p) { *p = n; }\nint host() { return 1; }\n")
+        edited = source.replace("return 1;", "return 2;")
+        self.build("one", "", source)
+        self.assertNotIn("cicc", self.build("one", "", edited)[1])
+        self.assertIn("cicc", self.build("three", "", edited)[1])
+
     def test_build_in_the_root_beside_a_similar_name(self) -> None:
         self.write("app-deps/d.h", "struct Dependency { int a; } used;\n")
         self.write("app/k.cu", '#include "d.h"\n' + KERNEL)
