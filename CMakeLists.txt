@@ -8,6 +8,7 @@ endif()
 option(BUILD_TESTING "Build the tests" OFF)
 option(CACHECC_WERROR "Treat compiler warnings as errors" OFF)
 option(CACHECC_STATIC "Link the C library statically where possible, for a quicker start" ON)
+option(CACHECC_EXECUTOR "Build the helper for remote execution if gRPC is found" ON)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(GNUInstallDirs)
@@ -15,7 +16,7 @@ include(Dependencies)
 include(BuildOptions)
 
 add_subdirectory(src)
-install(TARGETS cachecc)
+include(Packaging)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,93 @@
+# Run by cpack on the installed files, before it packs them: what the formats do not share.
+cmake_policy(VERSION 3.20)
+
+# Debian has places of its own for some files.
+function(follow_debian_policy stage)
+  set(share "${stage}/cachecc/usr/share")
+  if(EXISTS "${share}/zsh/site-functions/_cachecc")
+    file(RENAME "${share}/zsh/site-functions" "${share}/zsh/vendor-completions")
+  endif()
+  if(EXISTS "${share}/man/man1/cachecc.1")
+    execute_process(COMMAND gzip -9n "${share}/man/man1/cachecc.1" COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  file(CREATE_LINK "${share}/doc/cachecc/LICENSE" "${share}/doc/cachecc/copyright" COPY_ON_ERROR)
+  if(EXISTS "${stage}/executor")
+    file(COPY "${share}/doc/cachecc/copyright"
+      DESTINATION "${stage}/executor/usr/share/doc/cachecc-executor")
+  endif()
+endfunction()
+
+# Sets owner_of_NAME to the package of each library, in one call: dpkg reads all its lists each time.
+function(find_owners libraries)
+  foreach(library IN LISTS libraries)
+    cmake_path(GET library FILENAME name)
+    file(REAL_PATH "${library}" path)
+    # Where /lib is a link to /usr/lib, dpkg knows a file by just one of its two paths.
+    string(REGEX REPLACE "^/usr" "" other_path "${path}")
+    list(APPEND paths "${path}" "${other_path}")
+    set("name_of_${path}" "${name}")
+    set("name_of_${other_path}" "${name}")
+  endforeach()
+  execute_process(COMMAND dpkg-query --search ${paths} OUTPUT_VARIABLE found ERROR_QUIET)
+  string(REPLACE "\n" ";" lines "${found}")
+  foreach(line IN LISTS lines)
+    if(line MATCHES "^([^ ]+): (/.*)$")
+      set("owner_of_${name_of_${CMAKE_MATCH_2}}" "${CMAKE_MATCH_1}" PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
+
+# Writes each library's copyright file, the licences that those refer to, and an index.
+function(copy_copyright_files libraries directory)
+  find_owners("${libraries}")
+  file(WRITE "${directory}/index.txt" "library\tcopyright file\tsource package\tversion\n")
+  foreach(library IN LISTS libraries)
+    cmake_path(GET library FILENAME name)
+    set(owner "${owner_of_${name}}")
+    string(REGEX REPLACE ":.*" "" package "${owner}")
+    set(copyright "/usr/share/doc/${package}/copyright")
+    if(NOT owner OR NOT EXISTS "${copyright}")
+      message(WARNING "No copyright file of ${library} was found. Add it before you pass this on.")
+      continue()
+    endif()
+    file(READ "${copyright}" text)
+    file(WRITE "${directory}/${package}.copyright" "${text}")
+    execute_process(COMMAND dpkg-query --show "--showformat=\${source:Package}\t\${source:Version}"
+      "${owner}" OUTPUT_VARIABLE source COMMAND_ERROR_IS_FATAL ANY)
+    file(APPEND "${directory}/index.txt" "${name}\t${package}.copyright\t${source}\n")
+
+    string(REGEX MATCHALL "/usr/share/common-licenses/[-.A-Za-z0-9]*[A-Za-z0-9]" licenses "${text}")
+    foreach(license IN LISTS licenses)
+      if(EXISTS "${license}")
+        file(COPY "${license}" DESTINATION "${directory}/common-licenses" FOLLOW_SYMLINK_CHAIN)
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+# Copies in every shared library that the helpers need, other than glibc's.
+function(bundle_libraries stage)
+  file(GLOB helpers "${stage}/libexec/cachecc/*")
+  if(NOT helpers)
+    return()
+  endif()
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${helpers} RESOLVED_DEPENDENCIES_VAR libraries
+    PRE_EXCLUDE_REGEXES "^ld(-linux.*|64)\\.so" "^lib(anl|c|dl|m|mvec|pthread|resolv|rt|util)\\.so")
+  file(MAKE_DIRECTORY "${stage}/lib/cachecc")
+  foreach(library IN LISTS libraries)
+    cmake_path(GET library FILENAME name)
+    configure_file("${library}" "${stage}/lib/cachecc/${name}" COPYONLY NO_SOURCE_PERMISSIONS)
+  endforeach()
+  copy_copyright_files("${libraries}" "${stage}/share/doc/cachecc/bundled")
+endfunction()
+
+if(NOT CPACK_INSTALL_CMAKE_PROJECTS)
+  return()  # the source package
+elseif(CPACK_CACHECC_CROSSCOMPILING)
+  message(FATAL_ERROR "Packages take their libraries from this machine, so they cannot be made of "
+                      "a cross-compiled build. Use `cmake --install`.")
+elseif(CPACK_GENERATOR STREQUAL "DEB")
+  follow_debian_policy("${CPACK_TEMPORARY_DIRECTORY}")
+else()
+  bundle_libraries("${CPACK_TEMPORARY_DIRECTORY}")
+endif()
