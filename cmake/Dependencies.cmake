@@ -11,6 +11,11 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 add_library(cachecc::xxhash INTERFACE IMPORTED)
 target_include_directories(cachecc::xxhash INTERFACE "${XXHASH_INCLUDE_DIR}")
 
+# toml++'s own target selects its shared library, where a distribution builds one.
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(cachecc::toml INTERFACE IMPORTED)
+target_include_directories(cachecc::toml INTERFACE "${TOML_INCLUDE_DIR}")
+
 # Not every distribution ships zstd's CMake package. The archive is preferred: it loads faster.
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)

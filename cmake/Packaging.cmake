@@ -11,13 +11,13 @@ install(FILES LICENSE README.md TYPE DOC)
 file(GLOB pages CONFIGURE_DEPENDS "${docs}/*.md" "${docs}/*.svg")
 install(FILES ${pages} DESTINATION "${CMAKE_INSTALL_DOCDIR}/docs")
 
-install(FILES "${docs}/cachecc.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1" OPTIONAL)
+install(FILES "${docs}/cachecc.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
 install(FILES "${docs}/completions/cachecc.bash" RENAME cachecc
-  DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" OPTIONAL)
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
 install(FILES "${docs}/completions/_cachecc"
-  DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions" OPTIONAL)
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
 install(FILES "${docs}/completions/cachecc.fish"
-  DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d" OPTIONAL)
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
 
 # Not CMAKE_INSTALL_LIBEXECDIR: cachecc looks for its helpers relative to itself.
 cmake_path(SET helper_directory NORMALIZE "${CMAKE_INSTALL_BINDIR}/../libexec/cachecc")

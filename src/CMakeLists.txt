@@ -14,7 +14,7 @@ cachecc_layer(compile cachecc_key)
 cachecc_layer(cli cachecc_compile)
 
 target_link_libraries(cachecc_base PRIVATE
-  Boost::headers cachecc::xxhash cachecc::zstd cachecc::spdlog)
+  Boost::headers cachecc::toml cachecc::xxhash cachecc::zstd cachecc::spdlog)
 target_compile_definitions(cachecc_base PRIVATE BOOST_POSIX_HAS_VFORK)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(base/xxh3_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
@@ -36,5 +36,5 @@ set_target_properties(cachecc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BIN
 cachecc_link_for_quick_start(cachecc)
 
 # With CMAKE_UNITY_BUILD: these have flags or macros of their own, or change with every commit.
-set_source_files_properties(base/digest.cpp base/xxh3_avx2.cpp "${version_source}"
+set_source_files_properties(base/digest.cpp base/settings_file.cpp base/xxh3_avx2.cpp "${version_source}"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,5 +1,8 @@
 #include "cachecc/base/bytes.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace cachecc {
 
 ByteWriter& ByteWriter::number(std::uint64_t value) {
@@ -17,6 +20,10 @@ ByteWriter& ByteWriter::text(std::string_view value) {
 ByteWriter& ByteWriter::digest(const Digest& value) {
   bytes_ += value.view();
   return *this;
+}
+
+ByteWriter& ByteWriter::seconds(double value) {
+  return number(std::llround(std::max(value, 0.0) * 1e6));
 }
 
 ByteWriter& ByteWriter::words(const Words& values) {
@@ -62,6 +69,11 @@ Digest ByteReader::digest() {
   else
     rest_.remove_prefix(rest_.copy(value.bytes.data(), value.bytes.size()));
   return value;
+}
+
+double ByteReader::seconds() {
+  constexpr std::uint64_t kYear = 31'536'000'000'000;
+  return static_cast<double>(std::min(number(), kYear)) / 1e6;
 }
 
 Words ByteReader::words() {

@@ -81,6 +81,8 @@ std::string current_directory() {
   return ::getcwd(buffer.data(), buffer.size()) ? buffer.data() : "";
 }
 
+std::string own_executable() { return real_path("/proc/self/exe"); }
+
 std::string find_program(std::string_view name, std::string_view search_path) {
   if (contains(name, "/")) return is_executable(std::string(name)) ? std::string(name) : "";
   for (const std::string& directory : split(search_path, ':')) {

@@ -84,19 +84,14 @@ std::string without_secrets(std::string_view word, std::string_view previous_wor
   return concat({word.substr(0, equals + 1), "..."});
 }
 
-namespace {
-
-/// Also NAME=value on its own, as after `-Xcompiler -D -Xcompiler`, and options like --token=value.
-std::string masked(std::string_view word, std::string_view previous) {
+std::string masked(std::string_view word, std::string_view previous_word) {
   const std::string_view name = word.substr(0, word.find('='));
   const std::string lower = lower_case(name);
   const bool secret = (!name.starts_with('-') && lower != name) || contains(lower, "token") ||
                       contains(lower, "secret") || contains(lower, "key") ||
                       contains(lower, "passw");
-  return secret && name != word ? concat({name, "=..."}) : without_secrets(word, previous);
+  return secret && name != word ? concat({name, "=..."}) : without_secrets(word, previous_word);
 }
-
-}  // namespace
 
 std::string describe_argv(const Words& argv) {
   Words shown;

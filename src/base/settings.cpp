@@ -1,96 +1,143 @@
 #include "cachecc/base/settings.hpp"
 
-#include <array>
-#include <stdexcept>
+#include <system_error>
 
+#include "cachecc/base/file.hpp"
+#include "cachecc/base/file_system.hpp"
 #include "cachecc/base/path.hpp"
-#include "cachecc/base/units.hpp"
+#include "cachecc/base/setting_table.hpp"
+#include "cachecc/base/settings_file.hpp"
+#include "cachecc/base/spelling.hpp"
 
 namespace cachecc {
 namespace {
 
-using Text = std::string_view;
-
-unsigned parse_jobs(Text value) {
-  if (value == "auto") return 0;
-  const auto jobs = parse_number(value);
-  if (!jobs || *jobs == 0 || *jobs > 100'000)
-    throw std::invalid_argument("a number from 1 on, or auto");
-  return static_cast<unsigned>(*jobs);
+std::string xdg_directory(const Environment& environment, const char* variable,
+                          const char* in_home) {
+  if (const std::string_view given = environment.get(variable); given.starts_with('/'))
+    return join_path(given, "cachecc");
+  const std::string_view home = environment.get("HOME");
+  return home.empty() ? "" : join_path(join_path(home, in_home), "cachecc");
 }
 
-/// For switches that guard something: they stay on if the value is not understood.
-void set_guard(bool& guard, Text value) {
-  guard = true;
-  guard = parse_switch(value);
-}
+class Loader {
+ public:
+  Loader(Settings& settings, const Environment& environment)
+      : settings_(settings), environment_(environment) {}
 
-Reuse parse_reuse(Text value) {
-  if (value == "auto") return Reuse::Auto;
-  if (value == "always") return Reuse::Always;
-  if (is_one_of(lower_case(value), {"off", "0", "false", "no"})) return Reuse::Off;
-  throw std::invalid_argument("auto, off or always");
-}
-
-Words parse_roots(Text value) {
-  Words roots;
-  for (std::string root : split(value, ':')) {
-    if (root.empty()) continue;
-    while (root.ends_with('/')) root.pop_back();
-    if (!root.starts_with('/') || root.find_first_of("\"\\=\n") != std::string::npos)
-      throw std::invalid_argument(
-          "absolute paths other than /, without \", \\ or =, separated by :");
-    roots.push_back(root);
+  void load(const SettingsText& source) {
+    path_ = source.path;
+    const SettingsFile file = parse_settings_file(source.text);
+    for (const SyntaxError& error : file.errors) complain(error.line, error.message);
+    for (const Assignment& assignment : file.assignments) assign(assignment);
+    std::vector<PtxasRule> rules;
+    for (const Section& section : file.sections)
+      if (auto rule = read_rule(section)) rules.push_back(std::move(*rule));
+    settings_.ptxas_rules.insert(settings_.ptxas_rules.begin(), rules.begin(), rules.end());
   }
-  return roots;
-}
 
-constexpr std::array kSettings{
-    SettingInfo{"CACHECC_BASE_DIRS", "roots whose location must not matter, separated by :",
-                [](Settings& s, Text value) { s.base_dirs = parse_roots(value); }},
-    SettingInfo{"CACHECC_REUSE", "the device fingerprint and the host splice: auto, off or always",
-                [](Settings& s, Text value) { s.reuse = parse_reuse(value); }},
-    SettingInfo{"CACHECC_JOBS", "steps of one compile to run at once: a number, or auto",
-                [](Settings& s, Text value) { s.jobs = parse_jobs(value); }},
-    SettingInfo{"CACHECC_DIR", "where the store is (default: ~/.cache/cachecc)",
-                [](Settings& s, Text value) { s.dir = value; }},
-    SettingInfo{"CACHECC_MAX_SIZE", "the store's limit (default: 20G; 0 for none)",
-                [](Settings& s, Text value) { s.max_size = parse_size(value); }},
-    SettingInfo{"CACHECC_SHARED", "1: the store belongs to its directory's group",
-                [](Settings& s, Text value) { s.shared = parse_switch(value); }},
-    SettingInfo{"CACHECC_READ_ONLY", "1: use the store, but change nothing in it",
-                [](Settings& s, Text value) { set_guard(s.read_only, value); }},
-    SettingInfo{"CACHECC_DISABLE", "1: just run the compiler",
-                [](Settings& s, Text value) { set_guard(s.disabled, value); }},
-    SettingInfo{"CACHECC_VERIFY", "the share of hits to check against nvcc, such as 1 or 0.01",
-                [](Settings& s, Text value) { s.verify = parse_fraction(value); }},
-    SettingInfo{"CACHECC_LOG", "a file that gets a line for every step",
-                [](Settings& s, Text value) { s.log = value; }},
+  void load_variables() {
+    for (const std::string& entry : environment_.entries()) {
+      if (!entry.starts_with("CACHECC_")) continue;
+      const std::string name = entry.substr(0, entry.find('='));
+      const SettingInfo* setting = find_setting(lower_case(name.substr(name.find('_') + 1)));
+      const std::string value(environment_.get(name));
+      if (!setting || value.empty() || name != setting->variable()) continue;
+      if (std::string problem = try_setting(settings_, *setting, name, value); !problem.empty()) {
+        settings_.problems.push_back(std::move(problem));
+        continue;
+      }
+      settings_.given[std::string(setting->key)] = {value, name};
+      if (setting->key == "ptxas") settings_.ptxas_rules.clear();  // the environment wins
+    }
+  }
+
+ private:
+  std::string place(std::size_t line) const { return concat({path_, ":", std::to_string(line)}); }
+
+  void complain(std::size_t line, std::string_view message) {
+    settings_.problems.push_back(concat({place(line), ": ", message}));
+  }
+
+  std::string with_home(std::string_view path) const {
+    const std::string_view home = environment_.get("HOME");
+    return !home.empty() && take(path, "~/") ? join_path(home, path) : std::string(path);
+  }
+
+  void assign(const Assignment& assignment) {
+    const SettingInfo* setting = find_setting(assignment.key);
+    if (!setting) return complain(assignment.line, unknown_key_message(assignment.key));
+    if (assignment.is_list && !setting->separator)
+      return complain(assignment.line, assignment.key + " takes one value, not a list");
+    Words values = assignment.values;
+    for (std::string& value : values) {
+      if (setting->is_path) value = with_home(value);
+      // It would be another file in each directory of a build.
+      if (setting->is_path && !value.empty() && !value.starts_with('/'))
+        return complain(assignment.line, concat({assignment.key, " is '", value,
+                                                 "', but should start with / or ~/"}));
+    }
+    const std::string value = join(values, {&setting->separator, 1});
+    if (value.empty()) return;
+    if (const std::string problem = try_setting(settings_, *setting, setting->key, value);
+        !problem.empty())
+      return complain(assignment.line, problem);
+    settings_.given[assignment.key] = {value, place(assignment.line)};
+  }
+
+  std::optional<PtxasRule> read_rule(const Section& section) {
+    const auto refuse = [&](std::size_t line, const std::string& why) {
+      complain(line, why + "; the rule is ignored");
+      return std::nullopt;
+    };
+    if (section.name != "ptxas_rules")
+      return refuse(section.line,
+                    concat({"there is no [[", section.name, "]]: did you mean [[ptxas_rules]]?"}));
+    PtxasRule rule{.origin = place(section.line)};
+    for (const Assignment& field : section.assignments) {
+      if (field.key == "source")
+        for (const std::string& pattern : field.values) rule.sources.push_back(with_home(pattern));
+      else if (field.key == "arch")
+        rule.architectures = field.values;
+      else if (field.key == "program" && !field.is_list)
+        rule.program = with_home(field.values.at(0));
+      else if (field.key != "program")
+        return refuse(field.line,
+                      concat({"a rule has no key '", field.key, "': did you mean '",
+                              nearest(field.key, {"source", "arch", "program"}), "'?"}));
+    }
+    if (rule.program.empty()) return refuse(section.line, "a rule needs one program");
+    return rule;
+  }
+
+  Settings& settings_;
+  const Environment& environment_;
+  std::string path_;
 };
-
-std::string default_directory(const Environment& environment) {
-  if (const Text cache = environment.get("XDG_CACHE_HOME"); cache.starts_with('/'))
-    return join_path(cache, "cachecc");
-  const Text home = environment.get("HOME");
-  return home.empty() ? "" : join_path(home, ".cache/cachecc");
-}
 
 }  // namespace
 
-std::span<const SettingInfo> known_settings() { return kSettings; }
-
-Settings load_settings(const Environment& environment) {
+Settings load_settings(const Environment& environment, const SettingsText& shim) {
   Settings settings;
-  settings.dir = default_directory(environment);
-  for (const SettingInfo& setting : kSettings) {
-    const Text value = environment.get(setting.variable);
-    try {
-      if (!value.empty()) setting.apply(settings, value);
-    } catch (const std::invalid_argument& expected) {
-      settings.problems.push_back(
-          concat({setting.variable, " is '", value, "', but should be ", expected.what()}));
-    }
+  // A build that clears the environment gets the places that the shim's maker had.
+  Environment places = environment;
+  if (environment.get("HOME").empty() && !shim.home.empty()) places.set("HOME", shim.home);
+  settings.dir = xdg_directory(places, "XDG_CACHE_HOME", ".cache");
+  settings.file = environment.get("CACHECC_CONFIG");
+  if (const std::string folder = xdg_directory(places, "XDG_CONFIG_HOME", ".config");
+      settings.file.empty() && !folder.empty())
+    settings.file = join_path(folder, "config.toml");
+
+  Loader loader(settings, places);
+  try {
+    if (stamp_of(settings.file).kind != FileKind::Absent && settings.file != "/dev/null")
+      loader.load({settings.file, read_file(settings.file, kMaxSettingsFileSize)});
+  } catch (const std::system_error& error) {
+    settings.problems.push_back(
+        concat({error.what(), " (it must be an ordinary file of at most 1 MiB)"}));
   }
+  if (!shim.text.empty()) loader.load(shim);
+  loader.load_variables();
   return settings;
 }
 

@@ -1,11 +1,23 @@
 #include "cachecc/cli/commands.hpp"
 
+#include <stdexcept>
+
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "cachecc/base/process.hpp"
+#include "cachecc/base/setting_table.hpp"
+#include "cachecc/base/units.hpp"
 #include "cachecc/base/version.hpp"
+#include "cachecc/cli/config.hpp"
+#include "cachecc/cli/doctor.hpp"
+#include "cachecc/cli/explain.hpp"
+#include "cachecc/cli/plan.hpp"
+#include "cachecc/cli/report.hpp"
+#include "cachecc/cli/repro.hpp"
+#include "cachecc/cli/shim.hpp"
 #include "cachecc/cli/stats.hpp"
+#include "cachecc/cli/terminal.hpp"
 #include "cachecc/cli/upkeep.hpp"
 
 namespace cachecc {
@@ -14,66 +26,183 @@ namespace {
 constexpr int kUsageError = 2;
 
 std::string settings_help() {
-  std::string text = "Settings:";
+  std::string text = "Settings, which `cachecc config` also keeps in a file:";
   for (const SettingInfo& setting : known_settings())
-    text += fmt::format("\n  {:<28}{}", setting.variable, setting.meaning);
+    text += fmt::format("\n  {:<28}{}{}", setting.variable(), setting.meaning,
+                        is_one_of(setting.fallback, {"", "false"})
+                            ? ""
+                            : concat({" (default: ", setting.fallback, ")"}));
   return text;
 }
+
+template <class Parse>
+auto parse_option(const char* name, const std::string& value, Parse parse)
+    -> std::optional<decltype(parse(value))> {
+  try {
+    if (value.empty()) return std::nullopt;
+    return parse(value);
+  } catch (const std::invalid_argument& expected) {
+    throw std::runtime_error(concat({name, " is '", value, "', but should be ", expected.what()}));
+  }
+}
+
+/// What may follow these words. Nothing where a file's name is expected.
+int complete(CLI::App& app, const Words& before) {
+  Words candidates;
+  const CLI::App* subject = &app;
+  for (const CLI::App* command : app.get_subcommands([](CLI::App*) { return true; })) {
+    if (before.size() == 1) candidates.push_back(command->get_name());
+    if (before.size() > 1 && command->get_name() == before[0]) subject = command;
+  }
+  if (before.size() == 2 && before[0] == "config") candidates = setting_keys();
+  if (before.size() == 1 || (before.size() == 2 && is_one_of(before[0], {"plan", "doctor"})))
+    candidates.emplace_back("nvcc");
+  if (!before.empty() && before.back().starts_with('-') && (before.size() == 1 || subject != &app))
+    for (const CLI::Option* option : subject->get_options())
+      for (const std::string& name : option->get_lnames()) candidates.push_back("--" + name);
+  for (const std::string& candidate : candidates)
+    if (candidate.starts_with(before.back())) say(candidate + "\n");
+  return 0;
+}
+
+/// Holds what the parser fills in, and the command that it chose.
+class CommandLine {
+ public:
+  explicit CommandLine(const Settings& settings) : settings_(settings) {
+    app_.set_version_flag("--version", std::string(version()));
+    app_.footer(settings_help());
+    app_.require_subcommand(0, 1);
+    add_questions();
+    add_setup();
+    add_upkeep();
+  }
+
+  int run(Words words) {
+    if (!words.empty() && words[0] == "complete")
+      return complete(app_, Words(words.begin() + 1, words.end()));
+    if (!words.empty() && words[0] == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
+    // What follows these is nvcc's, and not for our parser.
+    if (words.size() > 1 && is_one_of(words[0], {"plan", "doctor"}) && !words[1].starts_with('-')) {
+      words_.assign(words.begin() + 1, words.end());
+      words.resize(1);
+    }
+    try {
+      app_.parse(Words(words.rbegin(), words.rend()));
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kUsageError;
+    }
+    if (!chosen_) {
+      print({"", app_.help()});
+      return kUsageError;
+    }
+    if (words[0] != "doctor")
+      for (const std::string& problem : settings_.problems)
+        print({"", "cachecc: " + printable(problem) + "\n"});
+    if (settings_.dir.empty() && !is_one_of(words[0], {"doctor", "config", "shim", "plan"}))
+      throw std::runtime_error("there is no store: set CACHECC_DIR or HOME");
+    return chosen_();
+  }
+
+ private:
+  CLI::App& add(const char* name, const char* description, std::function<int()> action) {
+    return *app_.add_subcommand(name, description)
+                ->footer("")
+                ->callback([this, action = std::move(action)] { chosen_ = action; });
+  }
+
+  CLI::Option* takes_output(CLI::App& command) {
+    return command.add_option("OUTPUT", path_, "An object or other output");
+  }
+
+  void add_questions() {
+    CLI::App& stats = add("stats", "Show what the cache has done",
+                          [this] { return stats_command(settings_, json_, zero_); });
+    stats.add_flag("--json", json_, "Print JSON");
+    stats.add_flag("--zero", zero_, "Then set the counts to zero");
+    takes_output(add("explain", "Say why a compile missed, or why recent ones did",
+                     [this] { return explain_command(settings_, path_); }));
+    CLI::App& report = add("report", "Show where a build's time and bytes go", [this] {
+      report_.last_seconds = parse_option("--since", age_, parse_duration);
+      return report_command(settings_, report_);
+    });
+    report.add_option("--html", report_.html, "Also write a page with charts")->type_name("FILE");
+    report.add_option("--trace", report_.trace, "Also write a trace for Perfetto")
+        ->type_name("FILE");
+    report.add_option("--since", age_, "Only the calls of the last such time, as in 2h")
+        ->type_name("TIME");
+    add("plan", "Show the steps of a compile without running them", [this] {
+      return plan_command(settings_, words_);
+    }).footer("Follow it with the command: cachecc plan nvcc -c k.cu");
+    CLI::App& repro = add("repro", "Pack a crash of cicc or ptxas for a bug report",
+                          [this] { return repro_command(settings_, path_, archive_); });
+    takes_output(repro)->required();
+    repro.add_option("-o,--output", archive_, "The archive to write")->type_name("FILE");
+  }
+
+  void add_setup() {
+    add("doctor", "Check the toolkit, the host compiler, the stores and the settings",
+        [this] { return doctor_command(settings_, words_); })
+        .footer(
+            "It may be followed by an nvcc and flags: cachecc doctor /opt/cuda/bin/nvcc -ccbin "
+            "clang++");
+    CLI::App& config = add("config", "Show the settings, or one, or set one",
+                           [this] { return config_command(settings_, words_, unset_); });
+    config.add_option("KEY_AND_VALUE", words_, "As in: max_size 50G");
+    config.add_flag("--unset", unset_, "Remove the key from the settings file");
+    CLI::App& shim = add("shim", "Make an executable named nvcc, for builds that take no launcher",
+                         [this] { return shim_command(path_, nvcc_, words_); });
+    shim.add_option("DIR", path_, "Where to put it")->required();
+    shim.add_option("--nvcc", nvcc_, "The real nvcc (default: the one on PATH)")->type_name("PATH");
+    shim.add_option("--set", words_, "A setting that it carries")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void add_upkeep() {
+    CLI::App& trim = add("trim", "Shrink the store to its limit, or further", [this] {
+      return trim_command(settings_, parse_option("--size", size_, parse_size),
+                          parse_option("--older-than", age_, parse_duration));
+    });
+    trim.add_option("--size", size_, "What may remain, such as 5G")->type_name("SIZE");
+    trim.add_option("--older-than", age_, "Remove what was last used before this, such as 30d")
+        ->type_name("TIME");
+    add("clear", "Empty the store, but keep the statistics",
+        [this] { return clear_command(settings_); });
+    takes_output(add("forget", "Drop what made one file, so that it is compiled anew", [this] {
+      return forget_command(settings_, path_);
+    }))->required();
+    add("check", "Find and drop damaged entries", [this] { return check_command(settings_); });
+  }
+
+  const Settings& settings_;
+  CLI::App app_{
+      "A compiler cache for nvcc. Put it in front of the compiler:\n\n"
+      "  cachecc nvcc ARGS...\n"
+      "  cmake -DCMAKE_CUDA_COMPILER_LAUNCHER=cachecc ...\n",
+      "cachecc"};
+  std::function<int()> chosen_;
+  bool json_ = false;
+  bool zero_ = false;
+  bool unset_ = false;
+  std::string path_;
+  std::string archive_;
+  std::string nvcc_;
+  std::string size_;
+  std::string age_;
+  Words words_;
+  ReportOptions report_;
+};
 
 }  // namespace
 
 int run_command(const Words& words, const Settings& settings) {
-  CLI::App app(
-      "A compiler cache for nvcc. Put it in front of the compiler:\n\n"
-      "  cachecc nvcc ARGS...\n"
-      "  cmake -DCMAKE_CUDA_COMPILER_LAUNCHER=cachecc ...\n",
-      "cachecc");
-  app.set_version_flag("--version", std::string(version()));
-  app.footer(settings_help());
-  std::function<int()> chosen;
-  const auto command = [&](const char* name, const char* description, std::function<int()> run) {
-    return app.add_subcommand(name, description)
-        ->footer("")
-        ->callback([&chosen, run = std::move(run)] { chosen = run; });
-  };
-
-  bool json = false;
-  command("stats", "Show what the cache has done", [&] {
-    return show_stats(settings, json);
-  })->add_flag("--json", json, "Print JSON");
-
-  std::string size;
-  std::string older_than;
-  CLI::App* trim = command("trim", "Shrink the store to its limit, or further",
-                           [&] { return trim_command(settings, size, older_than); });
-  trim->add_option("--size", size, "What may remain, such as 5G");
-  trim->add_option("--older-than", older_than,
-                   "Remove what was last used before this, such as 30d");
-  command("clear", "Empty the store, but keep the statistics",
-          [&] { return clear_command(settings); });
-  std::string output;
-  command("forget", "Drop what made one file, so that it is compiled anew",
-          [&] { return forget_command(settings, output); })
-      ->add_option("OUTPUT", output, "An object or other output")
-      ->required();
-  command("check", "Find and drop damaged entries", [&] { return check_command(settings); });
-
   try {
-    app.parse(Words(words.rbegin(), words.rend()));
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageError;
-  }
-  if (!chosen) {
-    print({"", app.help()});
-    return kUsageError;
-  }
-  for (const std::string& problem : settings.problems) print({"", "cachecc: " + problem + "\n"});
-  try {
-    if (settings.dir.empty())
-      throw std::runtime_error("there is no store: set CACHECC_DIR or HOME");
-    return chosen();
+    return CommandLine(settings).run(words);
   } catch (const std::exception& error) {
-    print({"", fmt::format("cachecc: {}\n", error.what())});
+    print({"", fmt::format("cachecc: {}\n", printable(error.what()))});
     return 1;
   }
 }

@@ -1,47 +1,67 @@
 #include "cachecc/cli/stats.hpp"
 
+#include <algorithm>
+#include <stdexcept>
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "cachecc/base/process.hpp"
 #include "cachecc/base/units.hpp"
-#include "cachecc/nvcc/step.hpp"
+#include "cachecc/cli/terminal.hpp"
+#include "cachecc/compile/event.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
-#include "cachecc/store/counters.hpp"
 #include "cachecc/store/eviction.hpp"
+#include "cachecc/store/journal.hpp"
 
 namespace cachecc {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::int64_t sum_of(const Counts& counts, std::string_view prefix, std::string_view suffix) {
-  std::int64_t sum = 0;
-  for (const auto& [name, count] : counts)
-    if (name.starts_with(prefix) && name.ends_with(suffix)) sum += count;
-  return sum;
+Counts counts_to_show(const Settings& settings, bool zero) {
+  const CounterFile file{Layout(settings.dir)};
+  if (settings.build_log.empty()) {
+    if (zero && settings.read_only) throw std::runtime_error("the store is read-only");
+    if (zero) return file.reset();
+    return settings.read_only ? file.peek() : file.read();
+  }
+  Counts counts;
+  for (const Event& event : read_events(settings)) merge(counts, event.counts);
+  if (zero) empty_build_log(settings.build_log);
+  return counts;
+}
+
+void add_steps(Json& stats, const Counts& counts) {
+  const Json none{{"hit", 0}, {"miss", 0}};
+  for (const StepKind kind :
+       {StepKind::Cudafe, StepKind::Cicc, StepKind::Ptxas, StepKind::Fatbinary, StepKind::Host})
+    stats["steps"][std::string(name_of(kind))] = none;
+  stats["architectures"] = Json::object();
+  for (const auto& [name, count] : counts) {
+    const Words parts = split(name, '.');  // steps.TOOL[.ARCHITECTURE].RESULT
+    if (parts[0] != "steps" || parts.size() < 3 || !stats["steps"].contains(parts[1])) continue;
+    Json& total = stats["steps"][parts[1]];
+    total[parts.back()] = total.value(parts.back(), std::int64_t{0}) + count;
+    if (parts.size() == 3) continue;
+    Json& architecture = stats["architectures"][parts[1]][parts[2]];
+    if (architecture.is_null()) architecture = none;
+    architecture[parts.back()] = count;
+  }
 }
 
 /// The one list of what is shown. These names are a public interface: add, but never rename.
-Json statistics(const Settings& settings) {
-  const Layout layout(settings.dir);
-  const Counts counts =
-      settings.read_only ? CounterFile(layout).peek() : CounterFile(layout).read();
+Json statistics(const Settings& settings, const Counts& counts) {
   Json stats;
   for (const std::string name : {"hit", "partial", "miss", "passthrough", "failed"})
     stats["calls"][name] = count_of(counts, "calls." + name);
-  for (const StepKind kind :
-       {StepKind::Cudafe, StepKind::Cicc, StepKind::Ptxas, StepKind::Fatbinary, StepKind::Host})
-    for (const char* result : {"hit", "miss"})
-      stats["steps"][std::string(name_of(kind))][result] =
-          sum_of(counts, concat({"steps.", name_of(kind), "."}), concat({".", result}));
+  add_steps(stats, counts);
   stats["instant_hits"] = count_of(counts, "calls.instant");
   stats["reuse"] = {{"probes", count_of(counts, "probes")},
                     {"fingerprint_hits", count_of(counts, "reused.cicc")},
                     {"splice_hits", count_of(counts, "reused.host")}};
   stats["seconds_saved"] = static_cast<double>(count_of(counts, "microseconds_saved")) / 1e6;
   stats["store"] = {{"directory", settings.dir},
-                    {"bytes", store_size(layout)},
+                    {"bytes", settings.dir.empty() ? 0 : store_size(Layout(settings.dir))},
                     {"max_bytes", settings.max_size},
                     {"evicted", count_of(counts, "store.evicted")},
                     {"damaged", count_of(counts, "store.damaged")},
@@ -55,37 +75,94 @@ Json statistics(const Settings& settings) {
   return stats;
 }
 
-std::string as_text(const Json& stats) {
-  std::string text = "Calls\n";
-  for (const auto& call : stats["calls"].items())
-    text += fmt::format("  {:<12}{:>8}\n", call.key(), call.value().get<std::int64_t>());
-  text += fmt::format("\n{:<14}{:>8}{:>8}{:>10}\n", "Steps", "hit", "miss", "hit rate");
-  for (const auto& step : stats["steps"].items()) {
-    const std::int64_t hit = step.value()["hit"];
-    const std::int64_t miss = step.value()["miss"];
-    text += fmt::format("  {:<12}{:>8}{:>8}{:>10}\n", step.key(), hit, miss,
-                        hit + miss > 0 ? fmt::format("{}%", 100 * hit / (hit + miss)) : "-");
+std::string share(std::int64_t part, std::int64_t whole) {
+  return whole > 0 ? fmt::format("{}%", 100 * part / whole) : "-";
+}
+
+std::string calls_text(const Json& calls) {
+  struct Line {
+    const char* name;
+    Colour colour;
+    const char* meaning;
+  };
+  std::int64_t total = 0;
+  for (const Json& count : calls) total += count.get<std::int64_t>();
+  std::string text = paint(Colour::Bold, fmt::format("{:<14}{:>8}", "Calls", total)) + "\n";
+  for (const auto& [name, colour, meaning] :
+       {Line{"hit", Colour::Green, "nothing was compiled"},
+        Line{"partial", Colour::Yellow, "some steps were reused"},
+        Line{"miss", Colour::Red, "every step ran"},
+        Line{"passthrough", Colour::Dim, "left to the real command"},
+        Line{"failed", Colour::Dim, "the compile had errors"}}) {
+    const std::int64_t count = calls[name];
+    text += fmt::format("  {}{:>8}{:>6}  {}\n", paint(colour, fmt::format("{:<12}", name)), count,
+                        share(count, total), paint(Colour::Dim, meaning));
   }
-  if (!stats["passthrough_reasons"].empty()) text += "\nPassed through\n";
+  return text;
+}
+
+std::string steps_text(const Json& stats) {
+  std::vector<Words> rows{{"Steps", "hit", "miss", "hit rate"}};
+  const auto add = [&](const std::string& name, const Json& step) {
+    const std::int64_t hit = step["hit"];
+    const std::int64_t miss = step["miss"];
+    rows.push_back({name, std::to_string(hit), std::to_string(miss), share(hit, hit + miss)});
+  };
+  for (const auto& step : stats["steps"].items()) {
+    add("  " + step.key(), step.value());
+    const Json architectures = stats["architectures"].value(step.key(), Json::object());
+    Words names;
+    for (const auto& architecture : architectures.items()) names.push_back(architecture.key());
+    std::sort(names.begin(), names.end(),
+              [](auto& a, auto& b) { return is_older_target(target_of(a), target_of(b)); });
+    for (const std::string& name : names) add("    " + name, architectures[name]);
+  }
+  return as_table(rows);
+}
+
+std::string totals_text(const Json& stats) {
+  std::string text;
+  const auto line = [&](const char* name, const std::string& value) {
+    text += paint(Colour::Bold, fmt::format("{:<14}", name)) + value + "\n";
+  };
+  line("Time saved",
+       paint(Colour::Green, format_duration(std::max(stats["seconds_saved"].get<double>(), 0.0))));
+  if (const Json& verify = stats["verify"]; verify["checked"] != 0)
+    line("Verified", fmt::format("{}, with {}", verify["checked"].dump(),
+                                 counted(verify["mismatches"], "mismatch", "mismatches")));
+  const Json& store = stats["store"];
+  const std::string limit = fmt::format(" of {} ({})", format_size(store["max_bytes"]),
+                                        share(store["bytes"], store["max_bytes"]));
+  line("Store", concat({format_size(store["bytes"]), store["max_bytes"] == 0 ? "" : limit, " in ",
+                        printable(store["directory"].get<std::string>())}));
+  if (store["evicted"] != 0) line("Evicted", counted(store["evicted"], "entry", "entries"));
+  if (store["damaged"] != 0 || store["write_errors"] != 0)
+    line("Trouble", paint(Colour::Red, fmt::format("{} damaged, {} not written",
+                                                   counted(store["damaged"], "entry", "entries"),
+                                                   store["write_errors"].dump())));
+  return text;
+}
+
+std::string as_text(const Json& stats) {
+  std::string text = calls_text(stats["calls"]) + "\n" + steps_text(stats);
+  if (!stats["passthrough_reasons"].empty())
+    text += "\n" + paint(Colour::Bold, "Passed through") + "\n";
   for (const auto& reason : stats["passthrough_reasons"].items())
     text += fmt::format("  {:>6}  {}\n", reason.value().get<std::int64_t>(),
                         explain_reason(reason.key()));
-  text += fmt::format("\nTime saved    {}\n", format_duration(stats["seconds_saved"]));
-  if (const Json& verify = stats["verify"]; verify["checked"] != 0)
-    text += fmt::format("Verified      {}, with {} mismatches\n", verify["checked"].dump(),
-                        verify["mismatches"].dump());
-  const Json& store = stats["store"];
-  return text + fmt::format("Store         {}{} in {}\n", format_size(store["bytes"]),
-                            store["max_bytes"] == 0 ? "" : " of " + format_size(store["max_bytes"]),
-                            store["directory"].get<std::string>());
+  return text + "\n" + totals_text(stats);
 }
 
 }  // namespace
 
-int show_stats(const Settings& settings, bool json) {
-  const Json stats = statistics(settings);
-  print({json ? stats.dump(2, ' ', false, Json::error_handler_t::replace) + "\n" : as_text(stats),
-         ""});
+int stats_command(const Settings& settings, bool json, bool zero) {
+  const Json stats = statistics(settings, counts_to_show(settings, zero));
+  if (json) {
+    say(stats.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    return 0;
+  }
+  if (!settings.build_log.empty()) say("From " + printable(settings.build_log) + "\n\n");
+  say(as_text(stats) + (zero ? "\nThe counts are now zero.\n" : ""));
   return 0;
 }
 

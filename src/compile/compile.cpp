@@ -1,7 +1,11 @@
 #include "cachecc/compile/compile.hpp"
 
+#include <chrono>
+
 #include "cachecc/base/cancel.hpp"
+#include "cachecc/compile/pass_through.hpp"
 #include "cachecc/compile/planner.hpp"
+#include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/compile/verify.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 
@@ -9,7 +13,7 @@ namespace cachecc {
 namespace {
 
 Outcome serve(const Words& argv, const Settings& settings, const Environment& environment,
-              Store& store) {
+              Store& store, Event& event) {
   if (settings.dir.empty())
     throw Unsupported(Reason::StoreUnusable, "neither CACHECC_DIR nor HOME is set");
   ToolDigests tools(store);
@@ -17,40 +21,60 @@ Outcome serve(const Words& argv, const Settings& settings, const Environment& en
                               Words(argv.begin() + 1, argv.end()), environment);
   auto served = serve_from_record(call, store);
   if (!served) served = serve_by_steps(call, store);
+  event = served->event;
+  event.directory = call.surroundings.directory;
   return should_verify(call, *served) ? verify(call, store, *served) : served->outcome;
 }
 
-void count_pass_through(Store& store, Reason reason, std::string_view detail) {
+Event unserved(const Words& argv, Store& store, Verdict verdict, std::string_view detail) {
+  constexpr std::size_t kMaxDetail = 2000;
   store.prepare();
   // A call is counted once, however far it got.
   for (const char* prefix : {"calls.", "steps.", "reused.", "microseconds_saved"})
     store.uncount(prefix);
-  store.count("calls.passthrough");
-  store.count(concat({"passthrough.", name_of(reason)}));
-  log_notice(concat({"passed through (", name_of(reason), "): ", detail}));
+  return {.verdict = verdict,
+          .directory = current_directory(),
+          .outputs = likely_outputs(argv),
+          .detail = std::string(detail.substr(0, kMaxDetail))};
+}
+
+Event passed_through(const Words& argv, Store& store, Reason reason, std::string_view detail) {
+  Event event = unserved(argv, store, Verdict::PassedThrough, detail);
+  event.reason = name_of(reason);
+  store.count("passthrough." + event.reason);
+  log_notice(concat({"passed through (", event.reason, "): ", detail}));
+  return event;
 }
 
 }  // namespace
 
 int compile(const Words& argv, const Settings& settings, const Environment& environment) {
-  if (settings.disabled) return replace_process(argv);
+  if (settings.disabled) return pass_through(argv, settings, environment);
+  const auto began = std::chrono::system_clock::now();
   survive_file_size_limit();
   Store store(settings);
   configure_log(settings.log.empty() ? store.log_options()
                                      : LogOptions{.path = settings.log, .detailed = true});
+  if (!settings.problems.empty()) store.prepare();
   for (const std::string& problem : settings.problems) log_notice(problem);
 
   std::optional<Outcome> outcome;
+  Event event;
   try {
-    outcome = serve(argv, settings, environment, store);
+    outcome = serve(argv, settings, environment, store, event);
+  } catch (const OverrideError& error) {
+    outcome = {.status = 1, .said = {"", concat({"cachecc: ", error.what(), "\n"})}};
+    event = unserved(argv, store, Verdict::Failed, error.what());
   } catch (const Unsupported& unsupported) {
-    count_pass_through(store, unsupported.reason(), unsupported.what());
+    event = passed_through(argv, store, unsupported.reason(), unsupported.what());
   } catch (const std::exception& error) {
-    count_pass_through(store, Reason::SystemError, error.what());
+    event = passed_through(argv, store, Reason::SystemError, error.what());
   }
-  store.flush_counters();
+  event.time = std::chrono::nanoseconds(began.time_since_epoch()).count();
+  event.seconds = std::chrono::duration<double>(std::chrono::system_clock::now() - began).count();
+  publish(std::move(event), settings, store);
   halt_if_cancelled();
-  if (!outcome) return replace_process(argv);
+  if (!outcome) return pass_through(argv, settings, environment);
   print(outcome->said);
   return outcome->status;
 }

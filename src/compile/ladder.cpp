@@ -1,12 +1,15 @@
 #include "cachecc/compile/ladder.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "cachecc/base/at_exit.hpp"
 #include "cachecc/base/temporary_directory.hpp"
+#include "cachecc/compile/crash.hpp"
 #include "cachecc/compile/outputs.hpp"
 #include "cachecc/compile/planner.hpp"
 #include "cachecc/compile/recording.hpp"
+#include "cachecc/compile/summary.hpp"
 #include "cachecc/compile/whole_compile.hpp"
 #include "cachecc/key/conditions.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
@@ -19,26 +22,35 @@ void count_saved(Store& store, double seconds) {
   store.count("microseconds_saved", std::llround(seconds * 1e6));
 }
 
-void count_steps(Store& store, const Plan& plan, const StepResults& results, Served& served) {
+void count_step(Store& store, const StepSummary& step) {
+  if (!is_cacheable(step.kind)) return;
+  const bool spared = step.fate == Fate::Hit || step.fate == Fate::Reused;
+  store.count(concat({"steps.", replace_all(step.name(), " ", "."), spared ? ".hit" : ".miss"}));
+  if (step.fate == Fate::Reused) store.count(concat({"reused.", name_of(step.kind)}));
+}
+
+void judge(const Session& session, const StepResults& results, Served& served) {
   bool ran = false;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const Step& step = plan.steps[i];
+    const Step& step = session.plan.steps[i];
     served.links = served.links || step.kind == StepKind::Link;
-    if (!results[i] || !is_cacheable(step.kind)) continue;
+    if (!results[i]) continue;
     const StepResult& result = *results[i];
-    const bool spared = result.hit || result.reused;
-    store.count(concat({"steps.", counter_of(step), spared ? ".hit" : ".miss"}));
-    if (result.reused) store.count(concat({"reused.", name_of(step.kind)}));
-    if (spared) count_saved(store, result.outcome.seconds);
-    served.used_store = served.used_store || spared;
+    if (served.event.crash.empty() && is_crash(step, result.outcome))
+      served.event.crash = keep_crash(session, step, result.outcome);
+    if (!is_cacheable(step.kind)) continue;
+    if (result.hit || result.reused) {
+      count_saved(session.store, result.outcome.seconds);
+      served.used_store = true;
+    }
     if (step.makes_module_id() && has(result.conditions, condition::kDetail))
       served.replaced_module_id = true;
     ran = ran || !result.hit;
   }
-  if (!served.outcome.ok())
-    store.count("calls.failed");
-  else
-    store.count(!ran ? "calls.hit" : served.used_store ? "calls.partial" : "calls.miss");
+  Verdict& verdict = served.event.verdict;
+  verdict = served.used_store ? Verdict::Partial : Verdict::Miss;
+  if (!ran) verdict = Verdict::Hit;
+  if (!served.outcome.ok()) verdict = Verdict::Failed;
 }
 
 Surroundings surroundings_of_steps(const Call& call, const Plan& plan,
@@ -73,21 +85,27 @@ Words deliver_all(const Plan& plan, const std::vector<StagedOutput>& outputs,
 std::optional<Served> serve_from_record(const Call& call, Store& store) {
   const auto record = serve_whole_compile(call, store);
   if (!record) return std::nullopt;
-  store.count("calls.hit");
   store.count("calls.instant");
-  for (const std::string& step : record->steps) store.count(concat({"steps.", step, ".hit"}));
   count_saved(store, record->result.seconds);
   const PathMap& paths = call.surroundings.paths;
   Served served{.outcome = {.said = paths.reveal(record->result.said)}, .used_store = true};
   for (const std::string& destination : record->destinations)
     served.outputs.push_back(paths.reveal(destination));
+  served.event = {.verdict = Verdict::Hit, .outputs = served.outputs, .work = record->work};
+  std::reverse(served.event.outputs.begin(),
+               served.event.outputs.end());  // a depfile is made first
+  for (StepSummary& step : served.event.work.steps) {
+    step.fate = Fate::Hit;
+    step.start = step.spent = 0;
+    count_step(store, step);
+  }
   return served;
 }
 
 Served serve_by_steps(const Call& call, Store& store) {
   if (!store.prepare()) throw Unsupported(Reason::StoreUnusable, store.layout().root());
   keep_freed_memory();
-  const std::string temporary = temporary_root(call.surroundings);
+  const std::string temporary = temporary_root(call);
   const TemporaryDirectory workspace(temporary);
   const std::int64_t planned = file_clock_now();
   Plan plan = obtain_plan(call, workspace.path());
@@ -120,9 +138,13 @@ Served serve_by_steps(const Call& call, Store& store) {
 
   const StepResults results = run_plan(session);
   Served served{sum_up(session, results), deliver_all(plan, outputs, results)};
-  count_steps(store, plan, results, served);
+  served.event = {.outputs = products, .work = summarise(session, results, outputs)};
+  for (const StepSummary& step : served.event.work.steps) count_step(store, step);
+  judge(session, results, served);
   if (!served.outcome.ok()) return served;
-  record_result(session, outputs, served.outcome);
+
+  record_result(session, outputs, served.outcome, served.event.work);
+  served.event.detail = recorder.obstacle();
   for (const std::string& output : served.links ? products : served.outputs)
     note_origin(store, output, entries_behind(call, store.used()));
   return served;

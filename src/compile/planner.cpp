@@ -1,7 +1,10 @@
 #include "cachecc/compile/planner.hpp"
 
+#include <utility>
+
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/key/named_files.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
@@ -78,12 +81,15 @@ Plan obtain_plan(const Call& call, const std::string& workspace) {
     if (step.kind != StepKind::Link && !step.argv.empty()) NamedFiles{step};
   }
   call.surroundings.roots.rewrite(plan);
+  choose_ptxas(plan, call);
   return plan;
 }
 
-std::string temporary_root(const Surroundings& surroundings) {
-  const std::string_view root = surroundings.environment.get("TMPDIR");
-  return root.empty() ? "/tmp" : join_path(surroundings.directory, root);
+std::string temporary_root(const Settings& settings, const Environment& environment) {
+  if (!settings.temp_dir.empty()) make_directories(settings.temp_dir, 0700);
+  const std::string_view root =
+      settings.temp_dir.empty() ? environment.get("TMPDIR") : settings.temp_dir;
+  return root.empty() ? "/tmp" : join_path(current_directory(), root);
 }
 
 }  // namespace cachecc

@@ -146,7 +146,7 @@ void record_step(const Session& session, const Step& step, const StepResult& res
   session.recorder.note([&session, &step, conditions = result.conditions](Notes& notes) {
     if (step.kind == StepKind::Preprocess)
       notes.includes.add_output(read_file(step.outputs[0]), step.inputs[0]);
-    if (is_cacheable(step.kind)) notes.record.steps.push_back(counter_of(step));
+
     for (std::string_view name : conditions) {
       if (name == condition::kRoots) notes.record.needs_same_roots = true;
       const bool mtime = take(name, condition::kMtimeOf);
@@ -160,7 +160,7 @@ void record_step(const Session& session, const Step& step, const StepResult& res
 }
 
 void record_result(const Session& session, const std::vector<StagedOutput>& outputs,
-                   const Outcome& outcome) {
+                   const Outcome& outcome, const WorkSummary& work) {
   const PathMap& paths = session.call.surroundings.paths;  // a hit has no workspace
   session.recorder.note([&](Notes& notes) {
     for (const auto& [path, tool] : session.tools.known())
@@ -170,6 +170,7 @@ void record_result(const Session& session, const std::vector<StagedOutput>& outp
     for (const StagedOutput& output : outputs) record_output(session, output, record);
     for (const std::string& name : notes.includes.names())
       if (session.surroundings.roots.holds(name)) record.needs_same_roots = true;
+    record.work = work;
     record.entries = session.store.used();
     record.values = values_for(record, session.call.surroundings);
   });

@@ -1,5 +1,6 @@
 #include "cachecc/compile/run_plan.hpp"
 
+#include <chrono>
 #include <cstring>
 #include <map>
 
@@ -84,6 +85,9 @@ StepResults run_plan(const Session& session) {
       can_splice(session, last, compilers.at(&last)))
     add_head_start(tasks);
   std::optional<HostHeadStart> head_start;
+  const auto clock = [began = std::chrono::steady_clock::now()] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+  };
   run_tasks(tasks, schedule, [&](std::size_t i) {
     if (i == steps.size()) {
       // Not if cicc hit, for then the object most likely will too, nor if the fatbin is made by
@@ -92,7 +96,10 @@ StepResults run_plan(const Session& session) {
         head_start = start_host_step(session, last, compilers.at(&last));
       return true;
     }
+    const double start = clock();
     results[i] = run_step(session, steps[i], compilers, head_start);
+    results[i]->start = start;
+    results[i]->spent = clock() - start;
     log_step(steps[i], *results[i]);
     record_step(session, steps[i], *results[i]);
     return results[i]->outcome.ok();

@@ -8,6 +8,7 @@
 #include "cachecc/base/version.hpp"
 #include "cachecc/compile/outputs.hpp"
 #include "cachecc/compile/planner.hpp"
+#include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/nvcc/words.hpp"
 #include "cachecc/store/origins.hpp"
 
@@ -90,7 +91,7 @@ Outcome run_nvcc_reproducibly(const Call& call, const std::string& directory) {
 /// Returns the report's directory.
 std::string write_report(const Call& call, const Words& found, const Evidence& ours,
                          const Evidence& theirs) {
-  std::string directory = join_path(temporary_root(call.surroundings), unique_name() + "-mismatch");
+  std::string directory = join_path(temporary_root(call), unique_name() + "-mismatch");
   if (!make_directories(directory, 0700)) throw_errno("make", directory);
   for (const Evidence* side : {&ours, &theirs})
     for (const std::string& file : side->files)
@@ -119,12 +120,15 @@ bool should_verify(const Call& call, const Served& served) {
   // A linked program is not the same twice, and a link is never served from the store.
   if (call.settings.verify <= 0 || !served.used_store || served.links || !served.outcome.ok())
     return false;
+  // Plain nvcc would use the wrong ptxas.
+  if (!rules_for(call.settings, all_words(call.arguments), call.surroundings.directory).empty())
+    return false;
   std::random_device chance;
   return std::bernoulli_distribution(call.settings.verify)(chance);
 }
 
 Outcome verify(const Call& call, Store& store, const Served& served) {
-  const TemporaryDirectory scratch(temporary_root(call.surroundings));
+  const TemporaryDirectory scratch(temporary_root(call));
   const Evidence ours = collect(served.outcome, served.outputs, scratch.path(), "cachecc");
   for (const std::string& output : served.outputs) remove_tree(output);
   const Evidence plain =

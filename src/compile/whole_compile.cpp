@@ -1,11 +1,13 @@
 #include "cachecc/compile/whole_compile.hpp"
 
 #include <map>
+#include <utility>
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/path.hpp"
 #include "cachecc/compile/outputs.hpp"
+#include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/store/origins.hpp"
 
 namespace cachecc {
@@ -23,6 +25,7 @@ struct Names {
 
 Names names_of(const Call& call) {
   Key key = compile_key(call.nvcc, call.arguments, call.surroundings);
+  add_ptxas_choice(key, call);
   const EntryName list{EntryKind::Records, key.digest()};
   // Each checkout has its own stamps.
   return {list, {EntryKind::Memo, key.add("roots", call.surroundings.roots.digest()).digest()}};
@@ -111,6 +114,7 @@ class Server {
 /// The same for two records of one state of the sources.
 Digest identity_of(CompileRecord record) {
   record.result = {};
+  record.work = {};
   record.entries.clear();
   for (WatchedDirectory& directory : record.snapshot.directories) {
     directory.stamp = {};

@@ -13,7 +13,8 @@ std::string encode(const CompileRecord& record) {
     out.text(lookup.name).text(lookup.searched_first).text(lookup.found);
   out.words(record.variables).number(record.needs_same_roots).digest(record.values);
   record.snapshot.write(out);
-  out.words(record.destinations).words(record.depfiles).words(record.steps);
+  out.words(record.destinations).words(record.depfiles);
+  record.work.write(out);
   write_names(out, record.entries);
   record.result.write(out);
   return out.bytes();
@@ -32,7 +33,7 @@ std::optional<CompileRecord> decode_compile_record(std::string_view bytes) {
   record.destinations = in.words();
 
   record.depfiles = in.words();
-  record.steps = in.words();
+  record.work = WorkSummary::read(in);
   record.entries = read_names(in);
   record.result = ActionRecord::read(in);
   if (!in.finished() || record.destinations.size() != record.result.outputs.size())

@@ -219,6 +219,15 @@ Arguments parse_arguments(const Words& words, const Environment& environment,
   return result;
 }
 
+Words all_words(const Arguments& arguments) {
+  Words words = split_flags_variable(arguments.prepend_flags);
+  append(words, arguments.words);
+  for (const OptionsFile& file : arguments.options_files)
+    append(words, split_options_file(file.text));
+  append(words, split_flags_variable(arguments.append_flags));
+  return words;
+}
+
 bool is_output_of(const Arguments& arguments, std::string_view path) {
   const std::string& output = arguments.depfile.output;
   const std::string& directory = arguments.depfile.output_directory;

@@ -16,6 +16,10 @@ bool is_cacheable(StepKind kind) {
          kind == StepKind::Fatbinary || kind == StepKind::Host;
 }
 
+bool is_device_compiler(StepKind kind) {
+  return kind == StepKind::Cicc || kind == StepKind::Ptxas || kind == StepKind::Verify;
+}
+
 std::string counter_of(const Step& step) {
   return concat({name_of(step.kind), step.architecture.empty() ? "" : ".", step.architecture});
 }

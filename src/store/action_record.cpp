@@ -1,13 +1,11 @@
 #include "cachecc/store/action_record.hpp"
 
-#include <cmath>
-
 namespace cachecc {
 
 void ActionRecord::write(ByteWriter& out) const {
   out.words(conditions).number(outputs.size());
   for (const Digest& output : outputs) out.digest(output);
-  out.text(said.out).text(said.err).number(std::llround(seconds * 1e6));
+  out.text(said.out).text(said.err).seconds(seconds);
 }
 
 ActionRecord ActionRecord::read(ByteReader& in) {
@@ -17,8 +15,7 @@ ActionRecord ActionRecord::read(ByteReader& in) {
     record.outputs.push_back(in.digest());
   record.said.out = in.text();
   record.said.err = in.text();
-  constexpr std::uint64_t kYear = 31'536'000'000'000;
-  record.seconds = static_cast<double>(std::min(in.number(), kYear)) / 1e6;
+  record.seconds = in.seconds();
   return record;
 }
 

@@ -21,9 +21,10 @@ bool is_damaged(const Layout& layout, const EntryName& name) {
 
 }  // namespace
 
-CheckResult check_store(const Layout& layout) {
+CheckResult check_store(const Layout& layout, const OnProgress& progress) {
   CheckResult result;
   for (int shard = 0; shard < Layout::kShards; ++shard) {
+    if (progress) progress(shard, Layout::kShards);
     const ShardContents contents = list_shard(layout, shard);
     update_sizes(layout, [&](ShardSizes& sizes) { sizes.bytes.at(shard) = contents.bytes; });
     for (const EntryInfo& entry : contents.entries) {

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <utility>
+
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/bytes.hpp"
 #include "cachecc/base/file_system.hpp"
@@ -14,11 +17,6 @@ namespace {
 
 constexpr std::size_t kMaxFileSize = 1 << 20;
 
-void merge(Counts& totals, const Counts& counts) {
-  for (const auto& [name, amount] : counts)
-    totals[name] = static_cast<std::int64_t>(static_cast<std::uint64_t>(totals[name]) + amount);
-}
-
 /// A damaged file counts as empty; one that cannot be read throws.
 Counts counts_in(int fd) {
   if (stamp_of(fd).size > kMaxFileSize) return {};
@@ -30,6 +28,11 @@ Counts counts_in(int fd) {
 std::int64_t count_of(const Counts& counts, std::string_view name) {
   const auto found = counts.find(name);
   return found == counts.end() ? 0 : found->second;
+}
+
+void merge(Counts& totals, const Counts& counts) {
+  for (const auto& [name, amount] : counts)
+    totals[name] = static_cast<std::int64_t>(static_cast<std::uint64_t>(totals[name]) + amount);
 }
 
 std::string encode_counts(const Counts& counts) {
@@ -68,7 +71,7 @@ Counts PendingCounts::take() {
   return std::exchange(counts_, {});
 }
 
-std::optional<Counts> CounterFile::update(const Counts& counts, bool collect) const {
+std::optional<Counts> CounterFile::update(const Counts& counts, bool collect, bool zero) const {
   const Fd file = open_locked(layout_, "counters");
   if (!file) return std::nullopt;
   Counts totals = counts_in(file.get());
@@ -80,7 +83,7 @@ std::optional<Counts> CounterFile::update(const Counts& counts, bool collect) co
                                       is_unique_name(stem(name)) && ::unlink(left.c_str()) == 0)
       merge(totals, counts_in(fd.get()));
   }
-  const std::string bytes = encode_counts(totals);
+  const std::string bytes = encode_counts(zero ? Counts() : totals);
   if (::pwrite(file.get(), bytes.data(), bytes.size(), 0) < 0) throw_errno("write the counters");
   return totals;
 }
@@ -104,6 +107,12 @@ std::optional<Counts> CounterFile::add(const Counts& counts) const {
 Counts CounterFile::read() const {
   const auto totals = update({}, true);
   return totals ? *totals : peek();
+}
+
+Counts CounterFile::reset() const {
+  const auto totals = update({}, true, true);
+  if (!totals && errno != ENOENT) throw_errno("change", layout_.file("counters"));
+  return totals.value_or(Counts());
 }
 
 Counts CounterFile::peek() const {

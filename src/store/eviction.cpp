@@ -155,8 +155,8 @@ void audit_a_shard(const Layout& layout) {
   sample.publish();
 }
 
-Trimmed trim_store(const Layout& layout, std::int64_t size,
-                   std::optional<double> max_idle_seconds) {
+Trimmed trim_store(const Layout& layout, std::int64_t size, std::optional<double> max_idle_seconds,
+                   const OnProgress& progress) {
   for (int shard = 0; shard < Layout::kShards; ++shard)
     ::rmdir(layout.shard(shard).c_str());  // empty ones
   const Sample sample = whole_store(layout);
@@ -164,11 +164,17 @@ Trimmed trim_store(const Layout& layout, std::int64_t size,
   const std::vector<EntryInfo> entries = sample.stalest_first();
   const std::int64_t now = file_clock_now();
   Removal removed;
-  for (const EntryInfo& entry : entries)
-    if (max_idle_seconds && idle_seconds(entry, now) > *max_idle_seconds)
-      remove_entry(layout, entry.name, removed);
-  for (const EntryInfo& entry : entries)
-    if (sample.bytes() - removed.bytes > size) remove_entry(layout, entry.name, removed);
+  std::size_t done = 0;
+  const auto remove_those = [&](const auto& wanted) {
+    for (const EntryInfo& entry : entries) {
+      if (wanted(entry)) remove_entry(layout, entry.name, removed);
+      if (progress) progress(++done, 2 * entries.size());
+    }
+  };
+  remove_those([&](const EntryInfo& entry) {
+    return max_idle_seconds && idle_seconds(entry, now) > *max_idle_seconds;
+  });
+  remove_those([&](const EntryInfo&) { return sample.bytes() - removed.bytes > size; });
   return {removed, std::max<std::int64_t>(sample.bytes() - removed.bytes, 0)};
 }
 

@@ -3,18 +3,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <exception>
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/file_system.hpp"
 #include "cachecc/base/path.hpp"
 #include "cachecc/store/eviction.hpp"
+#include "cachecc/store/journal.hpp"
 
 namespace cachecc {
 namespace {
 
 constexpr std::uint64_t kNoLimit = std::uint64_t{1} << 62;
 constexpr std::uint64_t kMaxLogSize = 128 << 10;
+constexpr std::uint64_t kMaxJournalSize = 16 << 20;  // some 40,000 calls
+constexpr std::uint64_t kMaxCrashesSize = 256 << 20;
 
 std::uint64_t milliseconds(double seconds) { return static_cast<std::uint64_t>(seconds * 1000); }
 
@@ -37,9 +41,25 @@ LogOptions Store::log_options() const {
           .on_create = [layout = layout_](int fd) { layout.set_permissions(fd); }};
 }
 
+std::uint64_t Store::journal_limit() const { return std::min(max_size_ / 64, kMaxJournalSize); }
+
+std::uint64_t Store::room_for_crashes() const {
+  return writable_ ? std::min(max_size_ / 32, kMaxCrashesSize) : 0;
+}
+
+void Store::add_to_journal(std::string_view payload) const {
+  try {
+    if (writable_) append_to_journal(layout_, payload, journal_limit());
+  } catch (const std::exception& error) {
+    log_notice(error.what());
+  }
+}
+
 std::int64_t Store::room() const {
-  // The log and the one before it, the counters, the sizes, and two directories.
-  const std::int64_t reserved = 2 * footprint(log_options().max_size + 1) + 6 * footprint(1);
+  // The log, the journal and the ones before them; the counters, the sizes, and some directories.
+  const std::int64_t reserved = 2 * footprint(log_options().max_size + 1) +
+                                2 * footprint(journal_limit()) + footprint(room_for_crashes()) +
+                                6 * footprint(1);
   return std::max<std::int64_t>(static_cast<std::int64_t>(max_size_) - reserved, 0);
 }
 
@@ -163,9 +183,10 @@ std::optional<Digest> Store::put_blob_from(const std::string& path, double secon
   }
 }
 
-void Store::flush_counters() {
-  const Counts counts = pending_.take();
+Counts Store::flush_counters() {
+  Counts counts = pending_.take();
   if (writable_ && !counts.empty()) CounterFile(layout_).add(counts);
+  return counts;
 }
 
 }  // namespace cachecc

@@ -163,5 +163,12 @@ class Project(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout
 
-    def stats(self) -> Any:
-        return json.loads(self.command("stats", "--json"))
+    def refusal(self, *args: str, **env: str) -> str:
+        """Runs one that must fail, and returns all that it printed."""
+        done = subprocess.run([CACHECC, *args], cwd=self.dir, env={**self.env, **env}, text=True,
+                              capture_output=True)
+        self.assertGreater(done.returncode, 0, done.stdout)
+        return done.stdout + done.stderr
+
+    def stats(self, **env: str) -> Any:
+        return json.loads(self.command("stats", "--json", **env))

@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -15,6 +16,8 @@ class ByteWriter {
   ByteWriter& number(std::uint64_t value);
   ByteWriter& text(std::string_view value);
   ByteWriter& digest(const Digest& value);
+  /// As microseconds.
+  ByteWriter& seconds(double value);
   ByteWriter& words(const Words& values);
   const std::string& bytes() const { return bytes_; }
 
@@ -33,6 +36,13 @@ class ByteReader {
   std::string_view text();
   Digest digest();
   Words words();
+  /// At most a year.
+  double seconds();
+  /// A value of an enumeration; `last` for one beyond that.
+  template <class Enum>
+  Enum choice(Enum last) {
+    return static_cast<Enum>(std::min(number(), static_cast<std::uint64_t>(last)));
+  }
 
   bool failed() const { return failed_; }
   /// Whether all was well-formed, and nothing is left.

@@ -42,6 +42,7 @@ bool settled_before(const FileStamp& stamp, std::int64_t time);
 /// Empty if the path leads nowhere.
 std::string real_path(const std::string& path);
 std::string current_directory();
+std::string own_executable();
 /// As a shell finds `name` on `search_path`; empty if it does not.
 std::string find_program(std::string_view name, std::string_view search_path);
 

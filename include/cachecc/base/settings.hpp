@@ -1,8 +1,10 @@
 #pragma once
 #include <cstdint>
-#include <span>
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cachecc/base/environment.hpp"
 
@@ -15,9 +17,20 @@ enum class Reuse : std::uint8_t {
   Always,  ///< For testing a toolkit.
 };
 
+/// Another ptxas for some kernels. An empty list matches everything.
+struct PtxasRule {
+  Words sources;
+  Words architectures;
+  std::string program;
+  std::string origin;  ///< Where it was set.
+};
+
+/// See setting_table.cpp for what each means.
 struct Settings {
   std::string dir;
+  std::string temp_dir;
   std::string log;
+  std::string build_log;
   std::uint64_t max_size = 20'000'000'000;  ///< 0 means no limit.
   bool shared = false;
   bool read_only = false;
@@ -27,18 +40,34 @@ struct Settings {
   Reuse reuse = Reuse::Auto;
   std::optional<unsigned> jobs;  ///< 0 means one for each core.
 
-  /// One sentence for each value that was not understood.
+  std::string ptxas;
+  std::vector<PtxasRule> ptxas_rules;
+
+  struct Given {
+    std::string value;
+    std::string origin;  ///< A variable, or a file and a line.
+  };
+  /// By key, the settings that are not at their default.
+  std::map<std::string, Given, std::less<>> given;
+  /// The user's settings file, which need not exist.
+  std::string file;
+  /// One sentence for each thing that was not understood.
   Words problems;
+
+  bool overrides_ptxas() const { return !ptxas.empty() || !ptxas_rules.empty(); }
+  std::string origin_of(std::string_view key) const {
+    const auto found = given.find(key);
+    return found == given.end() ? "default" : found->second.origin;
+  }
 };
 
-struct SettingInfo {
-  std::string_view variable;
-  std::string_view meaning;
-  /// Throws std::invalid_argument with what it expected.
-  void (*apply)(Settings&, std::string_view);
+struct SettingsText {
+  std::string path;
+  std::string text;
+  std::string home;  ///< Stands in for HOME where that is not set.
 };
 
-std::span<const SettingInfo> known_settings();
-Settings load_settings(const Environment& environment);
+/// The environment wins over a shim's settings, and those over the user's file.
+Settings load_settings(const Environment& environment, const SettingsText& shim = {});
 
 }  // namespace cachecc

@@ -3,6 +3,7 @@
 
 namespace cachecc {
 
-int show_stats(const Settings& settings, bool json);
+/// Of the build log if one is set, and otherwise of the store. `zero` resets what was shown.
+int stats_command(const Settings& settings, bool json, bool zero);
 
 }  // namespace cachecc

@@ -1,4 +1,6 @@
 #pragma once
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "cachecc/base/settings.hpp"
@@ -6,8 +8,9 @@
 // The commands that remove things from the store.
 namespace cachecc {
 
-/// Empty texts stand for the size limit, and for any age.
-int trim_command(const Settings& settings, const std::string& size, const std::string& older_than);
+/// Without a size, to the store's limit.
+int trim_command(const Settings& settings, std::optional<std::uint64_t> size,
+                 std::optional<double> max_idle_seconds);
 int clear_command(const Settings& settings);
 int forget_command(const Settings& settings, const std::string& output);
 int check_command(const Settings& settings);

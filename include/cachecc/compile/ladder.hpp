@@ -1,6 +1,7 @@
 #pragma once
 #include <optional>
 
+#include "cachecc/compile/event.hpp"
 #include "cachecc/compile/session.hpp"
 
 // Serving a call. Its outputs are in place when these return, but nothing has been printed.
@@ -9,6 +10,7 @@ namespace cachecc {
 struct Served {
   Outcome outcome;
   Words outputs;            ///< The user's files.
+  Event event;              ///< All but its time and place.
   bool used_store = false;  ///< Whether any of it was not made just now.
   bool links = false;
   bool replaced_module_id = false;

@@ -23,6 +23,9 @@ std::string without_own_warning(const Call& call, std::string warnings);
 Plan obtain_plan(const Call& call, const std::string& workspace);
 
 /// The directory under which workspaces are made.
-std::string temporary_root(const Surroundings& surroundings);
+std::string temporary_root(const Settings& settings, const Environment& environment);
+inline std::string temporary_root(const Call& call) {
+  return temporary_root(call.settings, call.surroundings.environment);
+}
 
 }  // namespace cachecc

@@ -12,6 +12,6 @@ void record_step(const Session& session, const Step& step, const StepResult& res
 
 /// After a success: stores the whole-compile record, if one can be made.
 void record_result(const Session& session, const std::vector<StagedOutput>& outputs,
-                   const Outcome& outcome);
+                   const Outcome& outcome, const WorkSummary& work);
 
 }  // namespace cachecc

@@ -22,6 +22,8 @@ struct StepResult {
   bool storable = true;
   bool reused = false;  ///< The key missed, but the fingerprint or the splice spared the tool.
   bool opaque = false;  ///< Paths in the outputs cannot be seen.
+  double start = 0;     ///< Seconds after the first step's.
+  double spent = 0;     ///< What it took this time.
 };
 
 /// Puts the stored outputs in place, if there are any.

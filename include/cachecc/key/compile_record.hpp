@@ -5,6 +5,7 @@
 
 #include "cachecc/key/snapshot.hpp"
 #include "cachecc/key/surroundings.hpp"
+#include "cachecc/key/work_summary.hpp"
 #include "cachecc/nvcc/arguments.hpp"
 #include "cachecc/store/action_record.hpp"
 #include "cachecc/store/entry.hpp"
@@ -31,8 +32,8 @@ struct CompileRecord {
   Words destinations;  ///< One for each of the result's outputs. Hidden, as by a PathMap.
 
   Words depfiles;  ///< Those destinations whose content has hidden paths.
-  Words steps;     ///< The counters' names for the steps that this record stands for.
-  std::vector<EntryName> entries;  ///< Those steps' results in the store.
+  WorkSummary work;
+  std::vector<EntryName> entries;  ///< The steps' results in the store.
   ActionRecord result;
 };
 

@@ -42,6 +42,9 @@ constexpr std::size_t kMaxOptionsText = std::size_t{16} << 20;
 /// `words` is what follows nvcc's name. Throws Unsupported for calls that only nvcc can serve.
 Arguments parse_arguments(const Words& words, const Environment& environment, const ReadText& read);
 
+/// Those of the command line, the options files and the variables.
+Words all_words(const Arguments& arguments);
+
 /// Whether the arguments name `path` as an output, or let nvcc derive it from a source's name.
 /// A stored record is never trusted to say by itself where its outputs go.
 bool is_output_of(const Arguments& arguments, std::string_view path);

@@ -7,6 +7,7 @@
 
 namespace cachecc {
 
+/// These numbers are stored.
 enum class StepKind : std::uint8_t {
   Preprocess,
   Depfile,  ///< nvcc's own "Filter Dependencies".
@@ -23,6 +24,8 @@ enum class StepKind : std::uint8_t {
 /// The name under which a kind is counted.
 std::string_view name_of(StepKind kind);
 bool is_cacheable(StepKind kind);
+/// cicc and ptxas, where a heavy compile spends its time.
+bool is_device_compiler(StepKind kind);
 
 /// One line of a plan.
 struct Step {

@@ -10,6 +10,6 @@ struct CheckResult {
 };
 
 /// Reads every entry to its end, and removes the damaged ones.
-CheckResult check_store(const Layout& layout);
+CheckResult check_store(const Layout& layout, const OnProgress& progress = {});
 
 }  // namespace cachecc

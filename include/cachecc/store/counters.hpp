@@ -13,6 +13,7 @@ namespace cachecc {
 using Counts = std::map<std::string, std::int64_t, std::less<>>;
 
 std::int64_t count_of(const Counts& counts, std::string_view name);
+void merge(Counts& totals, const Counts& counts);
 
 /// counts = digest list(name number), where the digest is that of the list.
 std::string encode_counts(const Counts& counts);
@@ -39,11 +40,13 @@ class CounterFile {
   /// Returns the new totals, unless they are out of reach.
   std::optional<Counts> add(const Counts& counts) const;
   Counts read() const;
+  /// Sets all to zero, and returns what they were.
+  Counts reset() const;
   /// Changes no file, and so may lack counts that are waiting to be added.
   Counts peek() const;
 
  private:
-  std::optional<Counts> update(const Counts& counts, bool collect) const;
+  std::optional<Counts> update(const Counts& counts, bool collect, bool zero = false) const;
 
   Layout layout_;
 };

@@ -32,7 +32,8 @@ struct Trimmed {
 };
 
 /// Looks at every entry, and removes those idle for longer and then the stalest beyond the size.
-Trimmed trim_store(const Layout& layout, std::int64_t size, std::optional<double> max_idle_seconds);
+Trimmed trim_store(const Layout& layout, std::int64_t size, std::optional<double> max_idle_seconds,
+                   const OnProgress& progress = {});
 
 /// As recorded, if it is; no file is changed.
 std::int64_t store_size(const Layout& layout);

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -6,6 +7,9 @@
 #include "cachecc/store/entry.hpp"
 
 namespace cachecc {
+
+/// Is told how much of a long job is done.
+using OnProgress = std::function<void(std::size_t done, std::size_t total)>;
 
 /// Where things are in a store. Each format has a folder of its own, so that releases with
 /// different formats can share CACHECC_DIR without ever reading each other's files.

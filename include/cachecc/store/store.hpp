@@ -1,7 +1,9 @@
 #pragma once
+#include <cstdint>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/settings.hpp"
@@ -27,6 +29,9 @@ class Store {
   LogOptions log_options() const;
   /// What the limit leaves for entries.
   std::int64_t room() const;
+  /// What it sets aside for reproducers.
+  std::uint64_t room_for_crashes() const;
+  void add_to_journal(std::string_view payload) const;
 
   std::optional<std::string> get(const EntryName& name);
   /// If this returns false, whatever `sink` was given must be discarded. Its exceptions pass.
@@ -51,7 +56,8 @@ class Store {
   void count(std::string_view name, std::int64_t amount = 1) { pending_.add(name, amount); }
   /// Takes back what was counted under names that start so.
   void uncount(std::string_view prefix) { pending_.drop(prefix); }
-  void flush_counters();
+  /// Returns what it added.
+  Counts flush_counters();
 
  private:
   bool read(const EntryName& name, const std::function<void(EntryReader&)>& use);
@@ -60,6 +66,7 @@ class Store {
   std::optional<Digest> write_blob(const Digest& digest, std::uint64_t size, const Source& content,
                                    double seconds);
   void note_use(const EntryName& name);
+  std::uint64_t journal_limit() const;
 
   bool readable_;
   bool writable_;

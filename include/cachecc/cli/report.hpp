@@ -1,0 +1,17 @@
+#pragma once
+#include <optional>
+#include <string>
+
+#include "cachecc/base/settings.hpp"
+
+namespace cachecc {
+
+struct ReportOptions {
+  std::string html;
+  std::string trace;
+  std::optional<double> last_seconds;
+};
+
+int report_command(const Settings& settings, const ReportOptions& options);
+
+}  // namespace cachecc

@@ -1,0 +1,127 @@
+#include "cachecc/base/setting_table.hpp"
+
+#include <array>
+
+#include "cachecc/base/spelling.hpp"
+#include "cachecc/base/units.hpp"
+
+namespace cachecc {
+namespace {
+
+using Text = std::string_view;
+
+unsigned parse_jobs(Text value) {
+  if (value == "auto") return 0;
+  const auto jobs = parse_number(value);
+  if (!jobs || *jobs == 0 || *jobs > 100'000)
+    throw std::invalid_argument("a number from 1 on, or auto");
+  return static_cast<unsigned>(*jobs);
+}
+
+/// For switches that guard something: they stay on if the value is not understood.
+void set_guard(bool& guard, Text value) {
+  guard = true;
+  guard = parse_switch(value);
+}
+
+Reuse parse_reuse(Text value) {
+  if (value == "auto") return Reuse::Auto;
+  if (value == "always") return Reuse::Always;
+  if (is_one_of(lower_case(value), {"off", "0", "false", "no"})) return Reuse::Off;
+  throw std::invalid_argument("auto, off or always");
+}
+
+Words parse_roots(Text value) {
+  Words roots;
+  for (std::string root : split(value, ':')) {
+    if (root.empty()) continue;
+    while (root.ends_with('/')) root.pop_back();
+    if (!root.starts_with('/') || root.find_first_of("\"\\=\n") != std::string::npos)
+      throw std::invalid_argument(
+          "absolute paths other than /, without \", \\ or =, separated by :");
+    roots.push_back(root);
+  }
+  return roots;
+}
+
+/// So that the environment can switch off what a file sets.
+std::string unless_off(Text value) { return value == "off" ? "" : std::string(value); }
+
+constexpr bool kPath = true;
+
+constexpr std::array kSettings{
+    SettingInfo{"dir", "~/.cache/cachecc", "where the store is",
+                [](Settings& s, Text value) { s.dir = value; }, kPath},
+    SettingInfo{"max_size", "20G", "the store's limit; 0 for none",
+                [](Settings& s, Text value) { s.max_size = parse_size(value); }},
+    SettingInfo{"base_dirs", "", "roots whose location must not matter, separated by :",
+                [](Settings& s, Text value) { s.base_dirs = parse_roots(value); }, kPath, ':'},
+    SettingInfo{"reuse", "auto", "the device fingerprint and the host splice: auto, off or always",
+                [](Settings& s, Text value) { s.reuse = parse_reuse(value); }},
+    SettingInfo{"jobs", "as nvcc", "steps of one compile to run at once: a number, or auto",
+                [](Settings& s, Text value) { s.jobs = parse_jobs(value); }},
+    SettingInfo{"ptxas", "", "another ptxas to use",
+                [](Settings& s, Text value) { s.ptxas = unless_off(value); }},
+    SettingInfo{"shared", "false", "the store belongs to its directory's group",
+                [](Settings& s, Text value) { s.shared = parse_switch(value); }},
+    SettingInfo{"read_only", "false", "use the store, but change nothing in it",
+                [](Settings& s, Text value) { set_guard(s.read_only, value); }},
+    SettingInfo{"disable", "false", "just run the compiler",
+                [](Settings& s, Text value) { set_guard(s.disabled, value); }},
+    SettingInfo{"verify", "0", "the share of hits to check against nvcc, such as 1 or 0.01",
+                [](Settings& s, Text value) { s.verify = parse_fraction(value); }},
+    SettingInfo{"temp_dir", "TMPDIR", "where steps keep their files",
+                [](Settings& s, Text value) { s.temp_dir = value; }, kPath},
+    SettingInfo{"log", "", "a file that gets a line for every step",
+                [](Settings& s, Text value) { s.log = value; }, kPath},
+    SettingInfo{"build_log", "", "a file with one build's calls, for stats, explain and report",
+                [](Settings& s, Text value) { s.build_log = value; }, kPath},
+};
+
+}  // namespace
+
+std::string SettingInfo::variable() const {
+  std::string name = concat({"CACHECC_", key});
+  for (char& c : name)
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  return name;
+}
+
+std::string SettingInfo::shown(Text value) const {
+  return redact ? redact(value) : std::string(value);
+}
+
+std::span<const SettingInfo> known_settings() { return kSettings; }
+
+Words setting_keys() {
+  Words keys;
+  for (const SettingInfo& setting : kSettings) keys.emplace_back(setting.key);
+  return keys;
+}
+
+const SettingInfo* find_setting(Text key) {
+  for (const SettingInfo& setting : kSettings)
+    if (setting.key == key) return &setting;
+  return nullptr;
+}
+
+std::string unknown_key_message(Text key) {
+  const std::string lower = lower_case(key);
+  Text meant = lower;
+  take(meant, "cachecc_");
+  if (meant.starts_with("ptxas_rule"))
+    return "each rule is a section that starts with [[ptxas_rules]]";
+  return concat({"there is no setting '", key, "': did you mean '",
+                 nearest(meant.substr(meant.rfind('.') + 1), setting_keys()), "'?"});
+}
+
+std::string try_setting(Settings& settings, const SettingInfo& setting, Text name, Text value) {
+  try {
+    setting.apply(settings, value);
+    return "";
+  } catch (const std::invalid_argument& expected) {
+    return concat({name, " is '", setting.shown(value), "', but should be ", expected.what()});
+  }
+}
+
+}  // namespace cachecc

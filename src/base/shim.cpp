@@ -1,0 +1,50 @@
+#include "cachecc/base/shim.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <stdexcept>
+
+#include "cachecc/base/file.hpp"
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/settings_file.hpp"
+
+namespace cachecc {
+namespace {
+
+constexpr std::string_view kShimStart = "#!/bin/sh\n# Made by cachecc shim.\n";
+
+}  // namespace
+
+std::string shim_script(const std::string& cachecc, const Shim& shim) {
+  if (contains(cachecc + shim.nvcc + shim.settings.home, "\n"))
+    throw std::invalid_argument("a shim cannot hold a path with a line break");
+  return concat({kShimStart, "# nvcc: ", shim.nvcc, "\n# home: ", shim.settings.home, "\nexec '",
+                 replace_all(cachecc, "'", "'\\''"), "' \"$0\" \"$@\"\n", shim.settings.text});
+}
+
+std::optional<Shim> read_shim(const std::string& path) {
+  const Fd file = try_open(path);
+  std::array<char, kShimStart.size()> start{};
+  if (!file || ::pread(file.get(), start.data(), start.size(), 0) < 0 ||
+      std::string_view(start.data(), start.size()) != kShimStart ||
+      stamp_of(file.get()).size > kMaxSettingsFileSize)
+    return std::nullopt;
+  const std::string text = read_all(file.get());
+  std::string_view rest = text;
+  Shim shim{.settings = {.path = path}};
+  while (!rest.empty()) {
+    std::string_view line = take_line(rest);
+    shim.settings.text += '\n';  // so that messages give the file's own line numbers
+    if (take(line, "# nvcc: "))
+      shim.nvcc = line;
+    else if (take(line, "# home: "))
+      shim.settings.home = line;
+    else if (line.starts_with("exec "))
+      break;
+  }
+  shim.settings.text += rest;
+  return shim;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,131 @@
+#include "cachecc/cli/config.hpp"
+
+#include <sys/stat.h>
+
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "cachecc/base/atomic_file.hpp"
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/base/process.hpp"
+#include "cachecc/base/setting_table.hpp"
+#include "cachecc/base/settings_file.hpp"
+#include "cachecc/base/spelling.hpp"
+#include "cachecc/cli/terminal.hpp"
+
+namespace cachecc {
+namespace {
+
+std::string value_of(const Settings& settings, const SettingInfo& setting) {
+  if (setting.key == "dir") return settings.dir;
+  const auto given = settings.given.find(setting.key);
+  return given == settings.given.end() ? std::string(setting.fallback)
+                                       : setting.shown(given->second.value);
+}
+
+void show_all(const Settings& settings) {
+  const auto line = [](std::string_view key, const std::string& value, const std::string& origin) {
+    const std::string text =
+        fmt::format("{:<20}{:<36}", key, printable(value.empty() ? "-" : value));
+    say(concat({origin == "default" ? text : paint(Colour::Bold, text), "  ",
+                paint(Colour::Dim, printable(origin)), "\n"}));
+  };
+  for (const SettingInfo& setting : known_settings())
+    line(setting.key, value_of(settings, setting), settings.origin_of(setting.key));
+  for (const PtxasRule& rule : settings.ptxas_rules)
+    line("ptxas_rules",
+         fmt::format(
+             "{} for {} on {}", rule.program,
+             rule.sources.empty() ? "any source" : join(rule.sources, ", "),
+             rule.architectures.empty() ? "any architecture" : join(rule.architectures, ", ")),
+         rule.origin);
+  if (!settings.file.empty())
+    say(concat({"\nThe settings file is ", printable(settings.file),
+                is_file(settings.file) ? "" : ", which does not exist yet", ".\n"}));
+}
+
+void store_in_file(const std::string& given_path, const Assignment& assignment) {
+  if (given_path.empty())
+    throw std::runtime_error("there is no settings file: set HOME or CACHECC_CONFIG");
+  struct stat status {};
+  const bool exists = ::stat(given_path.c_str(), &status) == 0;
+  const std::string path = exists ? real_path(given_path) : given_path;  // dotfiles are often links
+  const std::string text = exists ? read_file(path, kMaxSettingsFileSize) : "";
+  const std::string changed = with_assignment(text, assignment);
+  if (!parse_settings_file(changed).errors.empty())
+    throw std::runtime_error(path + " is left as it is: mend its syntax first");
+  make_directories(std::string(dir_name(path)), 0700);
+  AtomicFile file(path, 0600);  // it may get credentials
+  if (exists) ::fchmod(file.fd(), status.st_mode & 0777);
+  file.write(changed);
+  file.commit();
+}
+
+}  // namespace
+
+Assignment checked_assignment(const std::string& key, const Words& values) {
+  const SettingInfo* setting = find_setting(key);
+  if (!setting) throw std::runtime_error(unknown_key_message(key));
+  if (values.size() > 1 && !setting->separator)
+    throw std::runtime_error(key + " takes one value: put it in quotes");
+  Assignment assignment{key, {}, setting->separator != 0};
+  for (const std::string& value : values)
+    for (const std::string& item : split(value, setting->separator))
+      if (!item.empty())
+        assignment.values.push_back(setting->is_path && !item.starts_with("~/")
+                                        ? join_path(current_directory(), item)
+                                        : item);
+  if (assignment.values.empty()) return assignment;
+  Environment environment;
+  environment.set("HOME", "/home");
+  environment.set("CACHECC_CONFIG", "/dev/null");
+  const Words problems = load_settings(environment, {"", format_assignment(assignment)}).problems;
+  if (!problems.empty()) throw std::runtime_error(problems[0].substr(problems[0].find(' ') + 1));
+  return assignment;
+}
+
+Words mistyped_variables(const Environment& environment) {
+  Words variables{"CACHECC_CONFIG"};
+  for (const SettingInfo& setting : known_settings()) variables.push_back(setting.variable());
+  Words messages;
+  for (const std::string& entry : environment.entries()) {
+    const std::string name = entry.substr(0, entry.find('='));
+    if (!name.starts_with("CACHECC_") || has(variables, name)) continue;
+    if (const std::string meant = nearest(name, variables); typing_errors(name, meant) <= 2)
+      messages.push_back(concat({name, " is no setting: did you mean ", meant, "?"}));
+  }
+  return messages;
+}
+
+int config_command(const Settings& settings, Words words, bool unset) {
+  if (!words.empty() && is_one_of(words[0], {"set", "get", "unset"})) {  // as other tools have it
+    unset = unset || words[0] == "unset";
+    words.erase(words.begin());
+  }
+  if (words.empty()) {
+    if (unset) throw std::runtime_error("name the setting to unset");
+    show_all(settings);
+    for (const std::string& message : mistyped_variables(Environment::current()))
+      print({"", "cachecc: " + message + "\n"});
+    return settings.problems.empty() ? 0 : 1;
+  }
+  if (const std::size_t equals = words[0].find('='); equals != std::string::npos) {
+    words.insert(words.begin() + 1, words[0].substr(equals + 1));
+    words[0].resize(equals);
+  }
+  const Assignment assignment =
+      checked_assignment(words[0], unset ? Words() : Words(words.begin() + 1, words.end()));
+  const SettingInfo& setting = *find_setting(assignment.key);
+  if (words.size() == 1 && !unset) {
+    say(value_of(settings, setting) + "\n");
+    return 0;
+  }
+  store_in_file(settings.file, assignment);
+  if (settings.origin_of(setting.key) == setting.variable())
+    print({"", concat({"cachecc: saved, but ", setting.variable(), " is set, and wins\n"})});
+  return 0;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,143 @@
+#include "cachecc/cli/doctor.hpp"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "cachecc/base/atomic_file.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/base/temporary_directory.hpp"
+#include "cachecc/base/units.hpp"
+#include "cachecc/cli/checkup.hpp"
+#include "cachecc/cli/config.hpp"
+#include "cachecc/cli/shim.hpp"
+#include "cachecc/cli/terminal.hpp"
+#include "cachecc/compile/event.hpp"
+#include "cachecc/compile/planner.hpp"
+#include "cachecc/compile/ptxas_choice.hpp"
+#include "cachecc/nvcc/probe.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+#include "cachecc/store/eviction.hpp"
+
+namespace cachecc {
+namespace {
+
+constexpr std::string_view kTestSource =
+    "__global__ void fill(int* out) { out[threadIdx.x] = 1; }\nint answer() { return 42; }\n";
+
+std::string check_settings(const Settings& settings, const Environment& environment) {
+  if (!settings.problems.empty()) throw std::runtime_error(join(settings.problems, "\n"));
+  if (settings.disabled)
+    throw std::runtime_error("cachecc is switched off by " + settings.origin_of("disable"));
+  for (const PtxasRule& rule : settings.ptxas_rules) program_of(rule, environment);
+  for (const PtxasRule& rule : rules_for(settings, {}, "")) program_of(rule, environment);
+  return counted(static_cast<std::int64_t>(settings.given.size() + settings.ptxas_rules.size()),
+                 "is set", "are set");
+}
+
+std::string check_local_store(const Settings& settings) {
+  if (settings.dir.empty()) throw std::runtime_error("there is none: set CACHECC_DIR or HOME");
+  const Store store(settings);
+  const Layout& layout = store.layout();
+  if (!store.prepare()) throw std::runtime_error("cannot make " + layout.root());
+  if (::access(layout.root().c_str(), R_OK | X_OK) != 0) throw_errno("read", layout.root());
+  if (!settings.read_only) AtomicFile(layout.file("doctor")).write(kTestSource);
+  struct statvfs disk {};
+  ::statvfs(layout.root().c_str(), &disk);
+  return fmt::format("{}{}: {} used, {} free on its disk", settings.dir,
+                     settings.read_only ? " (read-only)" : "", format_size(store_size(layout)),
+                     format_size(disk.f_bavail * disk.f_frsize));
+}
+
+std::string version_of(const std::string& program, const Environment& environment,
+                       std::string_view marker) {
+  const Outcome answer = run({{program, "--version"}, environment});
+  for (std::string_view rest = answer.said.out; answer.ok() && !rest.empty();)
+    if (const std::string_view line = take_line(rest); contains(line, marker))
+      return concat({program, ": ", line});
+  throw std::runtime_error(concat({program, " does not tell its version\n", answer.said.err}));
+}
+
+std::string check_host_compiler(const Settings& settings, const Words& argv,
+                                const Environment& environment) {
+  const Call call = make_call(settings, argv[0], Words(argv.begin() + 1, argv.end()), environment);
+  if (const Outcome dry = run(nvcc_command(call, {"--dryrun"})); !dry.ok())
+    throw std::runtime_error(dry.said.err);
+  const Plan plan = obtain_plan(call, TemporaryDirectory(temporary_root(call)).path());
+  if (!has_proven_toolkit(plan) && settings.reuse == Reuse::Auto)
+    Checkup::warn("toolkit", "this version gets hits, but no reuse after edits: it is untested");
+  const std::string& name = plan.steps.at(0).argv.at(0);
+  const std::string path =
+      find_program(name, plan.variables.find("PATH").value_or(environment.get("PATH")));
+  if (path.empty()) throw std::runtime_error("cannot find " + name);
+  return version_of(path, environment, "");
+}
+
+/// In a store of its own, so that the user's statistics stay as they are.
+std::string check_compile(Words argv, Environment environment, const std::string& scratch) {
+  Settings own;
+  own.dir = join_path(scratch, "store");
+  own.build_log = join_path(scratch, "calls");
+  environment.set("CACHECC_DIR", own.dir);
+  environment.set("CACHECC_BUILD_LOG", own.build_log);
+  environment.set("CACHECC_MAX_SIZE", "1G");
+  for (const char* name : {"CACHECC_READ_ONLY", "CACHECC_DISABLE"}) environment.set(name, "off");
+  argv.insert(argv.begin(), own_executable());
+  Progress progress("Test compile");
+  int round = 0;
+  for (const char* verify : {"0", "0", "1"}) {
+    progress(round++, 3);
+    environment.set("CACHECC_VERIFY", verify);
+    const Outcome outcome = run({argv, environment});
+    if (!outcome.ok() || contains(outcome.said.err, "cachecc: "))
+      throw std::runtime_error(outcome.said.err);
+  }
+  const std::vector<Event> calls = read_events(own);
+  if (calls.size() != 3) throw std::runtime_error("cannot write to " + scratch);
+  if (calls[0].verdict == Verdict::PassedThrough)
+    throw std::runtime_error(
+        concat({"passed through: ", explain_reason(calls[0].reason), "\n", calls[0].detail}));
+  if (calls[1].verdict != Verdict::Hit)
+    throw std::runtime_error("the second compile was no hit\n" + calls[1].detail);
+  return fmt::format(
+      "{}, then a hit in {:.0f} ms{}{}", format_duration(calls[0].seconds), calls[1].seconds * 1000,
+      count_of(calls[2].counts, "verify.checked") > 0 ? ", with the same result as nvcc's" : "",
+      calls[0].detail.empty() ? ""
+                              : "\nHits have to run the preprocessors, because " + calls[0].detail);
+}
+
+}  // namespace
+
+int doctor_command(const Settings& settings, Words argv) {
+  Environment environment = Environment::current();
+  Checkup checkup;
+  checkup.run("settings", [&] { return check_settings(settings, environment); });
+  for (const std::string& message : mistyped_variables(environment))
+    Checkup::warn("settings", message);
+  checkup.run("store", [&] { return check_local_store(settings); });
+
+  const TemporaryDirectory scratch(temporary_root(settings, environment));
+  const std::string source = join_path(scratch.path(), "doctor.cu");
+  write_file(source, kTestSource);
+  if (argv.empty()) argv = {"nvcc"};
+  append(argv, {"-c", source, "-o", join_path(scratch.path(), "doctor.o")});
+  const auto check_toolkit = [&] {
+    Environment inside = environment;
+    unwrap_shim(argv, inside);
+    const std::string path = find_program(argv[0], environment.get("PATH"));
+    if (path.empty())
+      throw std::runtime_error("there is no program " + argv[0] +
+                               ": put it on PATH, or run cachecc doctor PATH/nvcc");
+    return version_of(argv[0] = path, environment, "Cuda compilation tools");
+  };
+  if (checkup.run("toolkit", check_toolkit) && checkup.run("host compiler", [&] {
+        return check_host_compiler(settings, argv, environment);
+      }))
+    checkup.run("test compile", [&] { return check_compile(argv, environment, scratch.path()); });
+  return checkup.failures() == 0 ? 0 : 1;
+}
+
+}  // namespace cachecc

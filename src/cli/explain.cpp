@@ -1,0 +1,148 @@
+#include "cachecc/cli/explain.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/units.hpp"
+#include "cachecc/cli/causes.hpp"
+#include "cachecc/cli/terminal.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+#include "cachecc/nvcc/words.hpp"
+
+namespace cachecc {
+namespace {
+
+constexpr std::size_t kRecentMisses = 500;
+constexpr std::size_t kCausesShown = 10;
+
+std::string headline(const Event& event) {
+  switch (event.verdict) {
+    case Verdict::Hit:
+      return paint(Colour::Green, "a hit");
+    case Verdict::Partial:
+      return paint(Colour::Yellow, "partly reused");
+    case Verdict::Miss:
+      return paint(Colour::Red, "a miss");
+    case Verdict::Failed:
+      return paint(Colour::Red, "failed");
+    default:
+      return "passed through";
+  }
+}
+
+std::string advice_line(const Cause& cause, std::string_view indent) {
+  return cause.advice.empty()
+             ? ""
+             : concat({indent, paint(Colour::Dim, "Advice: " + cause.advice + "."), "\n"});
+}
+
+std::string causes_text(const std::vector<Cause>& causes) {
+  std::string text = causes.empty() ? "" : "\n" + paint(Colour::Bold, "Why") + "\n";
+  for (std::size_t i = 0; i < std::min(causes.size(), kCausesShown); ++i)
+    text += "  " + printable(causes[i].what) + "\n" + advice_line(causes[i], "    ");
+  if (causes.size() > kCausesShown)
+    text += fmt::format("  and {} more\n", causes.size() - kCausesShown);
+  return text;
+}
+
+std::string steps_text(const Event& event) {
+  constexpr std::array kFates{"ran", "from the store", "reused, though its input changed",
+                              "failed"};
+  std::string text;
+  for (const StepSummary& step : event.work.steps)
+    if (is_cacheable(step.kind) || step.fate == Fate::Failed)
+      text += fmt::format("  {:<20}{:>9}  {}\n", printable(step.name()), format_duration(step.cost),
+                          kFates.at(static_cast<int>(step.fate)));
+  return text.empty() ? ""
+                      : "\n" + paint(Colour::Bold, "Steps, with what each costs without a cache") +
+                            "\n" + text;
+}
+
+std::string crash_text(const Event& event, const std::string& output) {
+  if (event.crash.empty()) return "";
+  if (!is_file(event.crash + "/repeat.sh"))
+    return "\nA tool crashed. Its files are gone: compile again to get them back.\n";
+  return fmt::format(
+      "\nA tool crashed. Its inputs are in {0}\n  To repeat that step:  {1}\n  To pack it:         "
+      "  cachecc repro {2}\n",
+      printable(event.crash), printable(shell_quote(event.crash + "/repeat.sh")),
+      printable(shell_quote(output)));
+}
+
+void explain_output(const std::vector<Event>& events, const CauseFinder& finder,
+                    const std::string& output) {
+  const std::size_t index = last_event_for(events, output);
+  const Event& event = events[index];
+  const double age = std::max(static_cast<double>(file_clock_now() - event.time) / kSecond, 0.0);
+  say(fmt::format("{}: {}, {} ago.\n", printable(output), headline(event), format_duration(age)));
+  say(causes_text(finder.causes_of(index)));
+  if (event.verdict == Verdict::PassedThrough) say("  " + printable(event.detail) + "\n");
+  if (event.verdict != Verdict::Hit) say(steps_text(event));
+  if (event.verdict < Verdict::Failed && !event.detail.empty())
+    say("\nEven a hit has to run the preprocessors, because " + printable(event.detail) + ".\n");
+  say(crash_text(event, output));
+}
+
+/// Links, version queries and other compilers are no misses.
+bool is_miss(const Event& event) {
+  return event.verdict != Verdict::Hit &&
+         !is_one_of(event.reason, {name_of(Reason::NotNvcc), name_of(Reason::NothingToCache),
+                                   name_of(Reason::NvccRefused)});
+}
+
+void explain_recent(const std::vector<Event>& events, const CauseFinder& finder) {
+  struct Tally {
+    Cause cause;
+    std::int64_t calls = 0;
+    double seconds = 0;
+  };
+  std::map<std::string, Tally> tallies;
+  std::size_t misses = 0;
+  {
+    Progress progress("Comparing compiles");
+    for (std::size_t i = events.size(); i-- > 0 && misses < kRecentMisses;) {
+      if (!is_miss(events[i])) continue;
+      progress(++misses, std::min(kRecentMisses, events.size()));
+      for (const Cause& cause : finder.causes_of(i)) {
+        Tally& tally = tallies[cause.what];
+        tally = {cause, tally.calls + 1, tally.seconds + events[i].seconds};
+      }
+    }
+  }
+  if (misses == 0)
+    return say(events.empty() ? "No calls are on record.\n" : "No recent compile missed.\n");
+
+  std::vector<Tally> top;
+  for (const auto& entry : tallies) top.push_back(entry.second);
+  std::stable_sort(top.begin(), top.end(), [](const Tally& a, const Tally& b) {
+    return std::tie(a.calls, a.seconds) > std::tie(b.calls, b.seconds);
+  });
+  top.resize(std::min(top.size(), kCausesShown));
+  say(paint(Colour::Bold,
+            fmt::format("{:>6}{:>10}  Why the last {} missed", "Calls", "Time",
+                        counted(static_cast<std::int64_t>(misses), "compile", "compiles"))) +
+      "\n");
+  for (const Tally& tally : top)
+    say(fmt::format("{:>6}{:>10}  {}\n{}", tally.calls, format_duration(tally.seconds),
+                    printable(tally.cause.what), advice_line(tally.cause, std::string(20, ' '))));
+}
+
+}  // namespace
+
+int explain_command(const Settings& settings, const std::string& output) {
+  const std::vector<Event> events = read_events(settings);
+  Store store(settings);
+  const CauseFinder finder(events, store);
+  if (output.empty())
+    explain_recent(events, finder);
+  else
+    explain_output(events, finder, output);
+  return 0;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,88 @@
+#include "cachecc/cli/plan.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "cachecc/base/path.hpp"
+#include "cachecc/base/temporary_directory.hpp"
+#include "cachecc/cli/terminal.hpp"
+#include "cachecc/compile/outputs.hpp"
+#include "cachecc/compile/planner.hpp"
+#include "cachecc/nvcc/chains.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+
+namespace cachecc {
+namespace {
+
+std::string step_line(const Step& step, const std::string& workspace) {
+  const auto shown = [&](const Words& files) {
+    Words names;
+    for (const std::string& file : files)
+      names.emplace_back(is_within(file, workspace) ? base_name(file) : file);
+    return join(names, ", ");
+  };
+  std::string what = shown(step.outputs);
+  if (step.kind == StepKind::Link) what = step.argv.empty() ? "" : base_name(step.argv[0]);
+  if (step.kind == StepKind::Verify) what = "only checks " + shown(step.inputs);
+  if (step.kind != StepKind::Cicc && is_device_compiler(step.kind) && step.argv[0] != "ptxas")
+    what += ", with " + step.argv[0];
+  return fmt::format("  {:<22}{}  {}\n", concat({name_of(step.kind), " ", step.architecture}),
+                     is_cacheable(step.kind) ? paint(Colour::Green, "cacheable  ")
+                                             : paint(Colour::Yellow, "always runs"),
+                     printable(what));
+}
+
+std::string plan_text(const Plan& plan, const std::string& workspace) {
+  std::vector<std::vector<std::size_t>> chain_at(plan.steps.size());
+  std::vector<bool> shown(plan.steps.size());
+  for (const Chain& chain : group_chains(plan)) {
+    chain_at[chain.preprocess] = {chain.preprocess, chain.cicc};
+    chain_at[chain.preprocess].insert(chain_at[chain.preprocess].end(), chain.ptxas.begin(),
+                                      chain.ptxas.end());
+  }
+  std::string text;
+  std::string heading;
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    if (shown[i] || plan.steps[i].kind == StepKind::Remove) continue;
+    const bool starts_chain = !chain_at[i].empty();
+    const std::string own = starts_chain
+                                ? concat({"Chain for ", plan.steps[chain_at[i][1]].architecture,
+                                          " of ", source_of(plan, plan.steps[i])})
+                                : "For all architectures";
+    if (std::exchange(heading, own) != own) text += paint(Colour::Bold, printable(own)) + "\n";
+    for (const std::size_t step : starts_chain ? chain_at[i] : std::vector{i}) {
+      text += step_line(plan.steps[step], workspace);
+      shown[step] = true;
+    }
+  }
+  return text + "Nothing runs when the whole compile is known.\n";
+}
+
+}  // namespace
+
+int plan_command(const Settings& settings, const Words& argv) {
+  if (argv.empty()) throw std::runtime_error("give a command, as in: cachecc plan nvcc -c k.cu");
+  const Environment environment = Environment::current();
+  if (find_program(argv[0], environment.get("PATH")).empty())
+    throw std::runtime_error("there is no program " + argv[0]);
+  try {
+    Store none{Settings()};
+    ToolDigests tools(none);
+    const Call call = make_call(settings, locate_nvcc(argv[0], environment, tools),
+                                Words(argv.begin() + 1, argv.end()), environment);
+    const TemporaryDirectory workspace(temporary_root(call));
+    const Plan plan = obtain_plan(call, workspace.path());
+    Plan staged = plan;
+    stage_outputs(staged, workspace.path());  // which can refuse too
+    say(plan_text(plan, workspace.path()));
+  } catch (const Unsupported& unsupported) {
+    say(concat(
+        {"This call would be passed through: ", explain_reason(name_of(unsupported.reason())),
+         ".\n  ", printable(unsupported.what()), "\n"}));
+  }
+  return 0;
+}
+
+}  // namespace cachecc

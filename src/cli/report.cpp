@@ -1,0 +1,63 @@
+#include "cachecc/cli/report.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/units.hpp"
+#include "cachecc/cli/report_page.hpp"
+#include "cachecc/cli/report_trace.hpp"
+#include "cachecc/cli/terminal.hpp"
+
+namespace cachecc {
+namespace {
+
+constexpr std::size_t kFilesShown = 10;
+
+std::string shares_text(const std::vector<BuildProfile::Share>& shares, Words heads,
+                        std::size_t limit) {
+  std::vector<Words> rows{std::move(heads)};
+  for (const auto& share : shares)
+    if (rows.size() <= limit)
+      rows.push_back({"  " + share.name, format_duration(share.seconds), format_size(share.bytes),
+                      format_duration(share.spent)});
+  if (shares.size() > limit) rows.push_back({fmt::format("  and {} more", shares.size() - limit)});
+  return "\n" + as_table(rows);
+}
+
+std::string report_text(const BuildProfile& profile) {
+  std::string text =
+      fmt::format("{}, {}: {} without a cache, {} in the last build.\n",
+                  counted(static_cast<std::int64_t>(profile.files.size()), "file", "files"),
+                  format_size(profile.total.bytes), format_duration(profile.total.seconds),
+                  format_duration(profile.total.spent));
+  text += shares_text(profile.files, {"Files", "uncached", "size", "last build"}, kFilesShown);
+  text += shares_text(profile.steps, {"Steps", "uncached", "writes", "last build"},
+                      profile.steps.size());
+  text +=
+      shares_text(profile.architectures, {"Dropping this saves", "uncached", "size", "last build"},
+                  profile.architectures.size());
+  if (profile.without_ptx.empty()) return text;
+  std::vector<Words> rows{{"No PTX for the highest architecture"}};
+  for (const auto& [name, architecture] : profile.without_ptx)
+    if (rows.size() <= kFilesShown) rows.push_back({"  " + name, architecture});
+  if (profile.without_ptx.size() > kFilesShown)
+    rows.push_back({fmt::format("  and {} more", profile.without_ptx.size() - kFilesShown)});
+  return text + "\n" + as_table(rows);
+}
+
+}  // namespace
+
+int report_command(const Settings& settings, const ReportOptions& options) {
+  const double now = static_cast<double>(file_clock_now());
+  const double since =
+      options.last_seconds ? std::max(now - *options.last_seconds * kSecond, 0.0) : 0;
+  const BuildProfile profile = profile_of(read_events(settings), static_cast<std::int64_t>(since));
+  say(profile.compiles.empty() ? "No compiles are on record.\n" : report_text(profile));
+  if (!options.html.empty()) write_file(options.html, report_page(profile));
+  if (!options.trace.empty()) write_file(options.trace, report_trace(profile));
+  return 0;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,35 @@
+#include "cachecc/cli/repro.hpp"
+
+#include <stdexcept>
+
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/cli/causes.hpp"
+#include "cachecc/cli/terminal.hpp"
+
+namespace cachecc {
+
+int repro_command(const Settings& settings, const std::string& output, std::string archive) {
+  const std::vector<Event> events = read_events(settings);
+  const std::string& crash = events[last_event_for(events, output)].crash;
+  if (crash.empty())
+    throw std::runtime_error("neither cicc nor ptxas crashed in the last compile of " + output);
+  if (!is_file(join_path(crash, "repeat.sh")))
+    throw std::runtime_error("the crash's files are gone: compile again to get them back");
+  if (archive.empty()) archive = concat({stem(output), "-crash.tar.gz"});
+  if (link_stamp_of(archive).kind != FileKind::Absent)
+    throw std::runtime_error(archive + " exists: remove it, or name another with --output");
+
+  const Environment environment = Environment::current();
+  const std::string tar = find_program("tar", environment.get("PATH"));
+  if (tar.empty()) throw std::runtime_error("there is no tar; the files are in " + crash);
+  const Outcome packed = run({{tar, "-czf", join_path(current_directory(), archive), "-C",
+                               std::string(dir_name(crash)), std::string(base_name(crash))},
+                              environment});
+  if (!packed.ok()) throw std::runtime_error(concat({"tar failed: ", trim(packed.said.err)}));
+  say("Wrote " + printable(archive) +
+      ". It holds your code, preprocessed or as PTX: check before you share it.\n");
+  return 0;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,133 @@
+#include "cachecc/cli/shim.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <stdexcept>
+#include <utility>
+
+#include "cachecc/base/atomic_file.hpp"
+#include "cachecc/base/file_system.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/base/process.hpp"
+#include "cachecc/base/setting_table.hpp"
+#include "cachecc/cli/config.hpp"
+#include "cachecc/cli/terminal.hpp"
+
+namespace cachecc {
+namespace {
+
+// Names the nvcc that a shim has started, in case that is a wrapper that looks for nvcc on PATH.
+constexpr const char* kInsideShim = "CACHECC_INSIDE_SHIM";
+constexpr int kMaxShimDepth = 8;
+
+/// The first nvcc on PATH that is neither a shim nor `wrapper`.
+std::string next_nvcc(const Environment& environment, const std::string& wrapper) {
+  for (const std::string& directory : split(environment.get("PATH"), ':'))
+    if (std::string path = find_program("nvcc", directory);
+        !path.empty() && !read_shim(path) && stamp_of(path) != stamp_of(wrapper))
+      return path;
+  throw std::runtime_error(
+      wrapper.empty() ? "there is no nvcc on PATH: name one with --nvcc"
+                      : wrapper + " calls the shim that called it, and PATH has no other nvcc");
+}
+
+std::string behind_shims(std::string nvcc) {
+  for (int depth = 0; depth < kMaxShimDepth; ++depth) {
+    const auto shim = read_shim(nvcc);
+    if (!shim) return nvcc;
+    nvcc = shim->nvcc;
+  }
+  throw std::runtime_error(nvcc +
+                           " is a shim that leads back to itself: make it again, with --nvcc");
+}
+
+/// The toolkit's root, as nvcc itself reports it.
+std::string toolkit_of(const std::string& nvcc) {
+  const std::string plan =
+      run({{nvcc, "--dryrun", "-E", "-x", "cu", "/dev/null"}, Environment::current()}).said.err;
+  for (std::string_view rest = plan; !rest.empty();)
+    if (std::string_view line = take_line(rest); take(line, "#$ _HERE_="))
+      return real_path(concat({line, "/.."}));
+  throw std::runtime_error(concat({nvcc, " does not work as nvcc: ", trim(plan)}));
+}
+
+/// Some builds take the directory above nvcc's for the toolkit. That is made so only where it holds
+/// nothing of the user's.
+bool mirror_toolkit(const std::string& directory, const std::string& toolkit) {
+  const std::string parent(dir_name(directory));
+  const std::string mark = join_path(parent, ".cachecc-shim");
+  if (base_name(directory) != "bin" || (!is_file(mark) && (list_directory(parent).size() > 1 ||
+                                                           list_directory(directory).size() > 1)))
+    return false;
+  write_file(mark, "The links here lead to a CUDA toolkit, and are replaced by cachecc shim.\n");
+  for (const auto& [from, to] :
+       {std::pair(toolkit, parent), {join_path(toolkit, "bin"), directory}}) {
+    for (const std::string& name : list_directory(from)) {
+      const std::string link = join_path(to, name);
+      if (link_stamp_of(link).kind == FileKind::Link) ::unlink(link.c_str());
+      if (name != "nvcc.profile" && ::symlink(join_path(from, name).c_str(), link.c_str()) != 0 &&
+          errno != EEXIST)
+        throw_errno("make", link);
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+int shim_command(const std::string& directory, const std::string& nvcc, const Words& assignments) {
+  const Environment environment = Environment::current();
+  const std::string found =
+      nvcc.empty() ? next_nvcc(environment, "") : find_program(nvcc, environment.get("PATH"));
+  if (found.empty()) throw std::runtime_error("there is no program " + nvcc);
+  Shim shim{behind_shims(join_path(current_directory(), found)),
+            {.home = std::string(environment.get("HOME"))}};
+  bool has_secrets = false;
+  for (const std::string& text : assignments) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw std::runtime_error("--set takes KEY=VALUE, as in max_size=50G");
+    const Assignment assignment =
+        checked_assignment(text.substr(0, equals), {text.substr(equals + 1)});
+    shim.settings.text = with_assignment(shim.settings.text, assignment);
+    for (const std::string& value : assignment.values)
+      has_secrets = has_secrets || find_setting(assignment.key)->has_secret(value);
+  }
+  const std::string toolkit = toolkit_of(shim.nvcc);
+
+  if (!make_directories(directory, 0777)) throw_errno("make", directory);
+  const std::string path = join_path(real_path(directory), "nvcc");
+  if (link_stamp_of(path).kind != FileKind::Absent && !read_shim(path))
+    throw std::runtime_error(path + " exists and is no shim: choose another directory");
+  AtomicFile file(path, has_secrets ? 0700 : 0777);
+  file.write(shim_script(own_executable(), shim));
+  file.commit();
+
+  say(concat(
+      {"Made ", printable(path), ", which runs ", printable(shim.nvcc), " through cachecc.\n"}));
+  if (mirror_toolkit(real_path(directory), toolkit))
+    say(printable(dir_name(real_path(directory))) + " can serve as CUDA_HOME.\n");
+  else
+    say("For builds that look for the toolkit beside nvcc, as PyTorch does, set CUDA_HOME=" +
+        printable(toolkit) + "\nor make the shim in NEW_DIRECTORY/bin.\n");
+  return 0;
+}
+
+SettingsText unwrap_shim(Words& argv, Environment& environment) {
+  const auto shim = read_shim(find_program(argv.at(0), environment.get("PATH")));
+  if (!shim) return {};
+  argv[0] = behind_shims(shim->nvcc);
+  if (environment.get(kInsideShim) == argv[0]) {
+    argv[0] = next_nvcc(environment, argv[0]);
+    environment.set("CACHECC_DISABLE", "1");  // the outer call does the caching
+    environment.set("CACHECC_PTXAS", "off");
+  } else {
+    environment.set(kInsideShim, argv[0]);
+    ::setenv(kInsideShim, argv[0].c_str(), 1);  // for a pass-through
+  }
+  return shim->settings;
+}
+
+}  // namespace cachecc

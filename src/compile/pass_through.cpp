@@ -1,0 +1,133 @@
+#include "cachecc/compile/pass_through.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cachecc/base/atomic_file.hpp"
+#include "cachecc/base/path.hpp"
+#include "cachecc/base/temporary_directory.hpp"
+#include "cachecc/compile/planner.hpp"
+#include "cachecc/compile/ptxas_choice.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
+#include "cachecc/nvcc/words.hpp"
+
+namespace cachecc {
+namespace {
+
+/// The command's words, and those of the options files and variables that can be read.
+Words words_of_call(const Words& argv, const Environment& environment) {
+  Words words(argv.begin() + 1, argv.end());
+  for (std::size_t i = 0; i < words.size() && words.size() < 100'000; ++i) {
+    std::string_view name = words[i];
+    if (take(name, "--options-file=") || take(name, "-optf=") ||
+        (i > 0 && is_one_of(words[i - 1], {"--options-file", "-optf"})))
+      for (const std::string& file : split(name, ','))
+        if (is_file(file)) append(words, split_options_file(read_file(file, kMaxOptionsText)));
+  }
+  for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
+    append(words, split_flags_variable(environment.get(name)));
+  return words;
+}
+
+std::string plan_text(Words argv, const Environment& environment) {
+  argv.insert(argv.begin() + 1, "--dryrun");
+  return run({argv, environment}).said.err;
+}
+
+/// The cases of a script that picks a program by ptxas's arguments; empty if no rule applies.
+std::string choices_for(std::string_view plan, const std::vector<PtxasRule>& rules,
+                        const Environment& environment) {
+  std::string cases;
+  while (!plan.empty()) {
+    const std::string_view line = take_line(plan);
+    const std::size_t at = line.find(" -arch=");
+    if (!line.starts_with("#$ ptxas ") || at == std::string_view::npos) continue;
+    std::string_view rest = line.substr(line.find('=', at) + 1);
+    const std::string_view architecture = take_while(rest, is_name_char);
+    for (const PtxasRule& rule : rules)
+      if (architecture_matches(rule, architecture))
+        cases += concat({"*' -arch=", architecture, " '*) exec ",
+                         shell_quote(program_of(rule, environment)), " \"$@\" ;;\n"});
+  }
+  return cases;
+}
+
+/// nvcc puts its own directory first on PATH, unless the profile beside it says otherwise. So this
+/// makes a link to nvcc with such a profile. Returns the link.
+std::string make_view(const std::string& view, const std::string& nvcc, const std::string& cases) {
+  const std::string here(dir_name(nvcc));
+  std::string link = join_path(view, "bin/nvcc");
+  make_directories(join_path(view, "bin"), 0700);
+  if (::symlink(nvcc.c_str(), link.c_str()) != 0 ||
+      ::symlink(join_path(here, "../targets").c_str(), join_path(view, "targets").c_str()) != 0)
+    throw_errno("make a link in", view);
+  write_file(join_path(view, "bin/nvcc.profile"),
+             concat({replace_all(read_file(join_path(here, "nvcc.profile")), "$(_HERE_)", here),
+                     "\nPATH += ", view, ":\n"}));
+  AtomicFile script(join_path(view, "ptxas"), 0700);
+  script.write(concat(
+      {"#!/bin/sh\nPATH=${PATH#*:}\ncase \" $* \" in\n", cases, "esac\nexec ptxas \"$@\"\n"}));
+  script.commit();
+  return link;
+}
+
+/// Nothing if the call has no use for another ptxas.
+std::optional<Outcome> run_with_other_ptxas(Words argv, const Settings& settings,
+                                            const Environment& environment) {
+  const Words words = words_of_call(argv, environment);
+  const std::vector<PtxasRule> rules = rules_for(settings, words, current_directory());
+  if (rules.empty()) return std::nullopt;
+  Store none{Settings()};
+  ToolDigests tools(none);
+  try {
+    argv[0] = join_path(current_directory(), locate_nvcc(argv[0], environment, tools));
+  } catch (const Unsupported&) {
+    if (argv.size() < 2 || base_name(argv[1]) != "nvcc") return std::nullopt;
+    throw OverrideError(argv[0] + " stands between cachecc and nvcc");
+  }
+  const std::string cases = choices_for(plan_text(argv, environment), rules, environment);
+  if (cases.empty()) return std::nullopt;
+  if (!rules[0].sources.empty() && std::count_if(words.begin(), words.end(), [](auto& word) {
+                                     return word.ends_with(".cu");
+                                   }) > 1)
+    throw OverrideError("this call goes to nvcc as a whole, and has several sources");
+  if (is_script(argv[0]))
+    throw OverrideError("this call goes to nvcc as a whole, and " + argv[0] + " is a script");
+
+  const TemporaryDirectory view(temporary_root(settings, environment));
+  argv[0] = make_view(view.path(), argv[0], cases);
+  if (!contains(plan_text(argv, environment), "#$ PATH=" + view.path() + ":"))
+    throw OverrideError("this call goes to nvcc as a whole, which ignores our nvcc.profile");
+  return run({argv, environment, "", ::isatty(STDERR_FILENO) == 1});
+}
+
+}  // namespace
+
+int pass_through(const Words& argv, const Settings& settings, const Environment& environment) {
+  try {
+    if (const auto outcome = settings.overrides_ptxas()
+                                 ? run_with_other_ptxas(argv, settings, environment)
+                                 : std::nullopt) {
+      print(outcome->said);
+      return outcome->status;
+    }
+  } catch (const std::exception& error) {
+    print({"", concat({"cachecc: cannot use the other ptxas: ", error.what(), "\n"})});
+    return 1;
+  }
+  return replace_process(argv);
+}
+
+Words likely_outputs(const Words& argv) {
+  Words derived;
+  for (std::size_t i = 1; i < argv.size(); ++i) {
+    std::string_view word = argv[i];
+    if (is_one_of(word, {"-o", "--output-file"}) && i + 1 < argv.size()) return {argv[i + 1]};
+    if (take(word, "-o=") || take(word, "--output-file=")) return {std::string(word)};
+    if (word.ends_with(".cu")) derived.push_back(concat({stem(word), ".o"}));
+  }
+  return derived;
+}
+
+}  // namespace cachecc
