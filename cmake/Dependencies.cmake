@@ -5,6 +5,14 @@ find_package(fmt CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(CURL 7.75 REQUIRED)
+
+find_path(HIREDIS_INCLUDE_DIR hiredis/hiredis.h REQUIRED)
+find_library(HIREDIS_LIBRARY hiredis REQUIRED)
+add_library(cachecc::hiredis UNKNOWN IMPORTED)
+set_target_properties(cachecc::hiredis PROPERTIES
+  IMPORTED_LOCATION "${HIREDIS_LIBRARY}"
+  INTERFACE_INCLUDE_DIRECTORIES "${HIREDIS_INCLUDE_DIR}")
 
 # xxHash is compiled from its header, once per instruction set.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

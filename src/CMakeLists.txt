@@ -35,6 +35,18 @@ target_link_libraries(cachecc PRIVATE cachecc_cli)
 set_target_properties(cachecc PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 cachecc_link_for_quick_start(cachecc)
 
+# Network code is in helpers, because loading its libraries takes longer than a hit.
+function(cachecc_helper name)
+  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+  add_executable(cachecc-${name} ${sources})
+  target_link_libraries(cachecc-${name} PRIVATE ${ARGN})
+  target_link_options(cachecc-${name} PRIVATE LINKER:--gc-sections)
+  set_target_properties(cachecc-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  add_dependencies(cachecc cachecc-${name})
+endfunction()
+
+cachecc_helper(remote cachecc_store CURL::libcurl cachecc::hiredis)
+
 # With CMAKE_UNITY_BUILD: these have flags or macros of their own, or change with every commit.
 set_source_files_properties(base/digest.cpp base/settings_file.cpp base/xxh3_avx2.cpp "${version_source}"
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

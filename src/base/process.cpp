@@ -76,6 +76,7 @@ struct ChildSetup : bp::extend::handler {
   char** argv;
   char** environment;
   const char* directory;
+  int input;
   int out;
   int err;
 
@@ -87,7 +88,9 @@ struct ChildSetup : bp::extend::handler {
   template <class Executor>
   void on_exec_setup(Executor& /*executor*/) const {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (::dup2(out, STDOUT_FILENO) < 0 || ::dup2(err, STDERR_FILENO) < 0 ||
+    if ((input >= 0 &&
+         (::dup2(input, STDIN_FILENO) < 0 || ::fcntl(STDIN_FILENO, F_SETFD, 0) != 0)) ||
+        ::dup2(out, STDOUT_FILENO) < 0 || ::dup2(err, STDERR_FILENO) < 0 ||
         (*directory && ::chdir(directory) != 0))
       ::_exit(126);
   }
@@ -137,6 +140,7 @@ Outcome run(const Command& command) {
                          argv.data(),
                          environment.data(),
                          command.directory.c_str(),
+                         command.input,
                          out.theirs.get(),
                          err.theirs.get()};
   auto uncancelled = hold_off_cancel();

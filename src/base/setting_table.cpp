@@ -1,6 +1,7 @@
 #include "cachecc/base/setting_table.hpp"
 
 #include <array>
+#include <stdexcept>
 
 #include "cachecc/base/spelling.hpp"
 #include "cachecc/base/units.hpp"
@@ -47,21 +48,45 @@ Words parse_roots(Text value) {
 /// So that the environment can switch off what a file sets.
 std::string unless_off(Text value) { return value == "off" ? "" : std::string(value); }
 
+/// Other caches take a bare 50 for gigabytes. As bytes, it would empty the store.
+std::uint64_t parse_limit(Text value) {
+  if (const std::uint64_t bare = parse_number(value).value_or(0); bare > 0 && bare < 1000)
+    throw std::invalid_argument("a size with a unit, such as 50G");
+  return parse_size(value);
+}
+
+double parse_timeout(Text value) {
+  const double seconds =
+      parse_number(value) ? parse_duration(concat({value, "s"})) : parse_duration(value);
+  if (seconds <= 0 || seconds > 86400)
+    throw std::invalid_argument("more than 0 s, and at most a day");
+  return seconds;
+}
+
 constexpr bool kPath = true;
 
 constexpr std::array kSettings{
     SettingInfo{"dir", "~/.cache/cachecc", "where the store is",
                 [](Settings& s, Text value) { s.dir = value; }, kPath},
     SettingInfo{"max_size", "20G", "the store's limit; 0 for none",
-                [](Settings& s, Text value) { s.max_size = parse_size(value); }},
+                [](Settings& s, Text value) { s.max_size = parse_limit(value); }},
     SettingInfo{"base_dirs", "", "roots whose location must not matter, separated by :",
-                [](Settings& s, Text value) { s.base_dirs = parse_roots(value); }, kPath, ':'},
+                [](Settings& s, Text value) { s.base_dirs = parse_roots(unless_off(value)); },
+                kPath, ':'},
     SettingInfo{"reuse", "auto", "the device fingerprint and the host splice: auto, off or always",
                 [](Settings& s, Text value) { s.reuse = parse_reuse(value); }},
     SettingInfo{"jobs", "as nvcc", "steps of one compile to run at once: a number, or auto",
                 [](Settings& s, Text value) { s.jobs = parse_jobs(value); }},
     SettingInfo{"ptxas", "", "another ptxas to use",
                 [](Settings& s, Text value) { s.ptxas = unless_off(value); }},
+    SettingInfo{"remote", "", "shared stores: file://, http(s)://, redis:// or s3:// URLs",
+                [](Settings& s, Text value) { s.remotes = parse_remotes(unless_off(value)); },
+                !kPath, ' ',
+                [](Text value) { return value == "off" ? "off" : redact_remotes(value); }},
+    SettingInfo{"remote_timeout", "3s", "how long to wait for a silent server",
+                [](Settings& s, Text value) { s.remote_timeout = parse_timeout(value); }},
+    SettingInfo{"helper_idle", "2m", "when an idle network helper exits",
+                [](Settings& s, Text value) { s.helper_idle = parse_timeout(value); }},
     SettingInfo{"shared", "false", "the store belongs to its directory's group",
                 [](Settings& s, Text value) { s.shared = parse_switch(value); }},
     SettingInfo{"read_only", "false", "use the store, but change nothing in it",
@@ -71,11 +96,11 @@ constexpr std::array kSettings{
     SettingInfo{"verify", "0", "the share of hits to check against nvcc, such as 1 or 0.01",
                 [](Settings& s, Text value) { s.verify = parse_fraction(value); }},
     SettingInfo{"temp_dir", "TMPDIR", "where steps keep their files",
-                [](Settings& s, Text value) { s.temp_dir = value; }, kPath},
+                [](Settings& s, Text value) { s.temp_dir = unless_off(value); }, kPath},
     SettingInfo{"log", "", "a file that gets a line for every step",
-                [](Settings& s, Text value) { s.log = value; }, kPath},
+                [](Settings& s, Text value) { s.log = unless_off(value); }, kPath},
     SettingInfo{"build_log", "", "a file with one build's calls, for stats, explain and report",
-                [](Settings& s, Text value) { s.build_log = value; }, kPath},
+                [](Settings& s, Text value) { s.build_log = unless_off(value); }, kPath},
 };
 
 }  // namespace

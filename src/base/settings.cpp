@@ -71,9 +71,10 @@ class Loader {
       return complain(assignment.line, assignment.key + " takes one value, not a list");
     Words values = assignment.values;
     for (std::string& value : values) {
-      if (setting->is_path) value = with_home(value);
+      const bool is_path = setting->takes_as_path(value);
+      if (is_path) value = with_home(value);
       // It would be another file in each directory of a build.
-      if (setting->is_path && !value.empty() && !value.starts_with('/'))
+      if (is_path && !value.starts_with('/'))
         return complain(assignment.line, concat({assignment.key, " is '", value,
                                                  "', but should start with / or ~/"}));
     }
@@ -91,22 +92,30 @@ class Loader {
       return std::nullopt;
     };
     if (section.name != "ptxas_rules")
-      return refuse(section.line,
-                    concat({"there is no [[", section.name, "]]: did you mean [[ptxas_rules]]?"}));
+      return refuse(section.line, concat({"[[", section.name, "]] should be [[ptxas_rules]]"}));
     PtxasRule rule{.origin = place(section.line)};
     for (const Assignment& field : section.assignments) {
+      if (field.values.empty()) return refuse(field.line, field.key + " is an empty list");
+      if (find_setting(field.key))
+        return refuse(field.line, field.key + " belongs above the first rule");
       if (field.key == "source")
         for (const std::string& pattern : field.values) rule.sources.push_back(with_home(pattern));
       else if (field.key == "arch")
         rule.architectures = field.values;
       else if (field.key == "program" && !field.is_list)
-        rule.program = with_home(field.values.at(0));
+        rule.program = with_home(field.values[0]);
       else if (field.key != "program")
         return refuse(field.line,
-                      concat({"a rule has no key '", field.key, "': did you mean '",
-                              nearest(field.key, {"source", "arch", "program"}), "'?"}));
+                      concat({"a rule has no key '", field.key, "' (the nearest is '",
+                              nearest(field.key, {"source", "arch", "program"}), "')"}));
     }
     if (rule.program.empty()) return refuse(section.line, "a rule needs one program");
+    if (contains(rule.program, "/") && !rule.program.starts_with('/'))
+      return refuse(section.line, "a rule's program should start with / or ~/");
+    for (const std::string& architecture : rule.architectures)
+      if (architecture.find_first_of("0123456789*?") == std::string::npos)
+        return refuse(section.line,
+                      concat({"arch is '", architecture, "', but should be like sm_90"}));
     return rule;
   }
 

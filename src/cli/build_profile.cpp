@@ -62,6 +62,11 @@ BuildProfile profile_of(const std::vector<Event>& events, std::int64_t since) {
   std::map<std::string, Share> targets;
   for (const Event& compile : profile.compiles) {
     Share file{compile.path().substr(common.size()), 0, compile.work.bytes, compile.seconds};
+    if (const auto others = std::count_if(compile.outputs.begin(), compile.outputs.end(),
+                                          [&](auto& output) { return output.ends_with(".o"); }) -
+                            1;
+        others > 0)
+      file.name += concat({" and ", std::to_string(others), " more"});
     for (const StepSummary& step : compile.work.steps) {
       file.seconds += step.cost;
       Share& kind = steps[std::string(name_of(step.kind))];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "cachecc/base/file_system.hpp"
 #include "cachecc/base/path.hpp"
@@ -13,7 +14,8 @@ namespace cachecc {
 namespace {
 
 constexpr std::string_view kBaseDirectoriesAdvice =
-    "set base directories (CACHECC_BASE_DIRS) to each checkout's root and build directory";
+    "set base directories (CACHECC_BASE_DIRS) to each checkout's root and build directory; with "
+    "pip, also use --no-build-isolation";
 
 Cause cause_of(const Difference& difference) {
   const auto verb = [&](const char* added, const char* removed) {
@@ -47,8 +49,13 @@ Cause cause_of(const Difference& difference) {
 
 std::vector<Cause> causes_between(const Inputs& before, const Inputs& after) {
   std::vector<Cause> causes;
-  for (const Difference& difference : compare(before, after))
-    causes.push_back(cause_of(difference));
+  constexpr std::size_t kMostNamed = 4;
+  const std::vector<Difference> differences = compare(before, after);
+  for (const Difference& difference : differences) causes.push_back(cause_of(difference));
+  if (causes.size() > kMostNamed && differences[0].kind == Input::Kind::Header &&
+      differences[0].change != Difference::Change::Changed)
+    return {{concat({"other headers are found than before, though no file or flag changed: ",
+                     causes[0].what, ", and more"})}};
   return causes;
 }
 
@@ -58,8 +65,21 @@ Cause cause_without_change(const Event& before, const Event& event) {
     return {"the compile before it failed, and failures are not stored"};
   if (!event.detail.empty()) return {"no input changed, but " + event.detail};
   return {
-      "no input changed, but the stored result was gone, or was for another terminal or file date",
+      "no input changed, but the stored result was evicted or forgotten, or was for another "
+      "terminal or file date",
       "if the store evicts often (see cachecc stats), raise CACHECC_MAX_SIZE"};
+}
+
+const StepSummary* failed_step(const Event& event) {
+  for (const StepSummary& step : event.work.steps)
+    if (step.fate == Fate::Failed) return &step;
+  return nullptr;
+}
+
+/// A preprocessor that fails does not tell what it read.
+bool knows_its_inputs(const Event& event) {
+  const StepSummary* failed = failed_step(event);
+  return !event.work.steps.empty() && !(failed && failed->kind == StepKind::Preprocess);
 }
 
 std::optional<Digest> source_in(const Inputs& inputs) {
@@ -76,20 +96,27 @@ std::string canonical(const std::string& path) {
 
 }  // namespace
 
-const Event* CauseFinder::latest_before(std::size_t event,
+CauseFinder::CauseFinder(std::vector<Event> events, const Settings& settings)
+    : history_(std::move(events)), store_(settings) {
+  if (Settings whole_store = settings; !std::exchange(whole_store.build_log, {}).empty())
+    for (Event& event : read_events(whole_store)) history_.push_back(std::move(event));
+  std::stable_sort(history_.begin(), history_.end(),
+                   [](const Event& a, const Event& b) { return a.time > b.time; });
+}
+
+const Event* CauseFinder::latest_before(const Event& now,
                                         const std::function<bool(const Event&)>& wanted) const {
-  while (event-- > 0)
-    if (!events_[event].work.steps.empty() && wanted(events_[event])) return &events_[event];
+  for (const Event& event : history_)
+    if (event.time < now.time && wanted(event) && knows_its_inputs(event)) return &event;
   return nullptr;
 }
 
-std::optional<std::string> CauseFinder::inputs_of(const Event& event) const {
+std::optional<std::string> CauseFinder::inputs_of(const Event& event) {
   return store_.get({EntryKind::Blob, event.work.inputs});
 }
 
-std::vector<Cause> CauseFinder::causes_of_first_compile(std::size_t event) const {
-  const Event& now = events_[event];
-  const Event* twin = latest_before(event, [&](const Event& other) {
+std::vector<Cause> CauseFinder::causes_of_first_compile(const Event& now) {
+  const Event* twin = latest_before(now, [&](const Event& other) {
     return base_name(other.work.source) == base_name(now.work.source);
   });
   const auto theirs = twin ? decode_inputs(inputs_of(*twin).value_or("")) : std::nullopt;
@@ -115,8 +142,7 @@ std::vector<Cause> CauseFinder::causes_of_first_compile(std::size_t event) const
   return causes;
 }
 
-std::vector<Cause> CauseFinder::causes_of(std::size_t event) const {
-  const Event& now = events_[event];
+std::vector<Cause> CauseFinder::causes_of(const Event& now) {
   if (now.verdict == Verdict::Hit) return {};
   if (now.verdict == Verdict::PassedThrough)
     return {{concat({"it was passed through: ", explain_reason(now.reason)}),
@@ -125,10 +151,18 @@ std::vector<Cause> CauseFinder::causes_of(std::size_t event) const {
                  : ""}};
   if (now.work.steps.empty()) return {{now.detail}};
 
-  const Event* before = latest_before(event, [path = now.path()](const Event& other) {
-    return !other.outputs.empty() && path.ends_with(other.outputs[0]) && other.path() == path;
+  std::vector<Cause> causes = knows_its_inputs(now) ? changes_before(now) : std::vector<Cause>();
+  if (const StepSummary* failed = failed_step(now))
+    causes.insert(causes.begin(), {concat({"the ", name_of(failed->kind), " step failed"})});
+  return causes;
+}
+
+std::vector<Cause> CauseFinder::changes_before(const Event& now) {
+  const Event* before = latest_before(now, [path = now.path()](const Event& other) {
+    return !other.outputs.empty() && base_name(path) == base_name(other.outputs[0]) &&
+           other.path() == path;
   });
-  if (!before) return causes_of_first_compile(event);
+  if (!before) return causes_of_first_compile(now);
   auto theirs = decode_inputs(inputs_of(*before).value_or(""));
   const auto ours = decode_inputs(inputs_of(now).value_or(""));
   if (!theirs || !ours)

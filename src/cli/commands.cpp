@@ -12,6 +12,7 @@
 #include "cachecc/cli/config.hpp"
 #include "cachecc/cli/doctor.hpp"
 #include "cachecc/cli/explain.hpp"
+#include "cachecc/cli/flush.hpp"
 #include "cachecc/cli/plan.hpp"
 #include "cachecc/cli/report.hpp"
 #include "cachecc/cli/repro.hpp"
@@ -68,7 +69,7 @@ int complete(CLI::App& app, const Words& before) {
 /// Holds what the parser fills in, and the command that it chose.
 class CommandLine {
  public:
-  explicit CommandLine(const Settings& settings) : settings_(settings) {
+  explicit CommandLine(Settings settings) : settings_(std::move(settings)) {
     app_.set_version_flag("--version", std::string(version()));
     app_.footer(settings_help());
     app_.require_subcommand(0, 1);
@@ -97,6 +98,12 @@ class CommandLine {
     if (!chosen_) {
       print({"", app_.help()});
       return kUsageError;
+    }
+    if (words[0] == "doctor" && words_.empty()) words_ = {"nvcc"};
+    if (is_one_of(words[0], {"plan", "doctor"}) && !words_.empty()) {
+      Environment environment = Environment::current();
+      const SettingsText shim = unwrap_shim(words_, environment);
+      settings_ = load_settings(environment, shim);
     }
     if (words[0] != "doctor")
       for (const std::string& problem : settings_.problems)
@@ -162,6 +169,8 @@ class CommandLine {
   }
 
   void add_upkeep() {
+    add("flush", "Wait for uploads to the shared stores, and say if any failed",
+        [this] { return flush_command(settings_); });
     CLI::App& trim = add("trim", "Shrink the store to its limit, or further", [this] {
       return trim_command(settings_, parse_option("--size", size_, parse_size),
                           parse_option("--older-than", age_, parse_duration));
@@ -177,7 +186,7 @@ class CommandLine {
     add("check", "Find and drop damaged entries", [this] { return check_command(settings_); });
   }
 
-  const Settings& settings_;
+  Settings settings_;
   CLI::App app_{
       "A compiler cache for nvcc. Put it in front of the compiler:\n\n"
       "  cachecc nvcc ARGS...\n"

@@ -74,7 +74,7 @@ Assignment checked_assignment(const std::string& key, const Words& values) {
   for (const std::string& value : values)
     for (const std::string& item : split(value, setting->separator))
       if (!item.empty())
-        assignment.values.push_back(setting->is_path && !item.starts_with("~/")
+        assignment.values.push_back(setting->takes_as_path(item) && !item.starts_with("~/")
                                         ? join_path(current_directory(), item)
                                         : item);
   if (assignment.values.empty()) return assignment;
@@ -102,6 +102,8 @@ Words mistyped_variables(const Environment& environment) {
 int config_command(const Settings& settings, Words words, bool unset) {
   if (!words.empty() && is_one_of(words[0], {"set", "get", "unset"})) {  // as other tools have it
     unset = unset || words[0] == "unset";
+    if (words[0] == "set" && words.size() < 3 && !contains(words.back(), "="))
+      throw std::runtime_error("give a key and a value, as in: cachecc config max_size 50G");
     words.erase(words.begin());
   }
   if (words.empty()) {
@@ -115,6 +117,13 @@ int config_command(const Settings& settings, Words words, bool unset) {
     words.insert(words.begin() + 1, words[0].substr(equals + 1));
     words[0].resize(equals);
   }
+  if (unset && is_file(settings.file))  // a mistyped key too
+    for (const Assignment& old :
+         parse_settings_file(read_file(settings.file, kMaxSettingsFileSize)).assignments)
+      if (old.key == words[0] && !find_setting(old.key)) {
+        store_in_file(settings.file, {old.key});
+        return 0;
+      }
   const Assignment assignment =
       checked_assignment(words[0], unset ? Words() : Words(words.begin() + 1, words.end()));
   const SettingInfo& setting = *find_setting(assignment.key);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto kCommands = std::to_array<std::string_view>(
     {"stats", "explain", "report", "plan", "doctor", "config", "shim", "repro", "trim", "clear",
-     "forget", "check", "help", "complete"});
+     "forget", "check", "flush", "help", "complete"});
 
 /// Throws for a word that is no program, but nearly a command.
 void check_spelling(const std::string& word, const Environment& environment) {

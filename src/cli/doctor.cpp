@@ -9,11 +9,11 @@
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/base/setting_table.hpp"
 #include "cachecc/base/temporary_directory.hpp"
 #include "cachecc/base/units.hpp"
 #include "cachecc/cli/checkup.hpp"
 #include "cachecc/cli/config.hpp"
-#include "cachecc/cli/shim.hpp"
 #include "cachecc/cli/terminal.hpp"
 #include "cachecc/compile/event.hpp"
 #include "cachecc/compile/planner.hpp"
@@ -21,6 +21,7 @@
 #include "cachecc/nvcc/probe.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 #include "cachecc/store/eviction.hpp"
+#include "cachecc/store/journal.hpp"
 
 namespace cachecc {
 namespace {
@@ -34,6 +35,10 @@ std::string check_settings(const Settings& settings, const Environment& environm
     throw std::runtime_error("cachecc is switched off by " + settings.origin_of("disable"));
   for (const PtxasRule& rule : settings.ptxas_rules) program_of(rule, environment);
   for (const PtxasRule& rule : rules_for(settings, {}, "")) program_of(rule, environment);
+  if (!settings.build_log.empty()) read_build_log(settings.build_log);
+  if (!settings.log.empty() && ::access(settings.log.c_str(), W_OK) != 0 &&
+      ::access(std::string(dir_name(settings.log)).c_str(), W_OK) != 0)
+    throw_errno("write the log", settings.log);
   return counted(static_cast<std::int64_t>(settings.given.size() + settings.ptxas_rules.size()),
                  "is set", "are set");
 }
@@ -50,6 +55,16 @@ std::string check_local_store(const Settings& settings) {
   return fmt::format("{}{}: {} used, {} free on its disk", settings.dir,
                      settings.read_only ? " (read-only)" : "", format_size(store_size(layout)),
                      format_size(disk.f_bavail * disk.f_frsize));
+}
+
+std::string check_remote(const Settings& settings, std::size_t level) {
+  const std::string label = settings.remotes.at(level).label() + ": ";
+  try {
+    PendingCounts uncounted;
+    return label + RemoteStores(settings, uncounted).check(level);
+  } catch (const std::exception& error) {
+    throw std::runtime_error(label + error.what());
+  }
 }
 
 std::string version_of(const std::string& program, const Environment& environment,
@@ -84,7 +99,8 @@ std::string check_compile(Words argv, Environment environment, const std::string
   environment.set("CACHECC_DIR", own.dir);
   environment.set("CACHECC_BUILD_LOG", own.build_log);
   environment.set("CACHECC_MAX_SIZE", "1G");
-  for (const char* name : {"CACHECC_READ_ONLY", "CACHECC_DISABLE"}) environment.set(name, "off");
+  for (const char* name : {"CACHECC_READ_ONLY", "CACHECC_DISABLE", "CACHECC_REMOTE"})
+    environment.set(name, "off");
   argv.insert(argv.begin(), own_executable());
   Progress progress("Test compile");
   int round = 0;
@@ -118,15 +134,23 @@ int doctor_command(const Settings& settings, Words argv) {
   for (const std::string& message : mistyped_variables(environment))
     Checkup::warn("settings", message);
   checkup.run("store", [&] { return check_local_store(settings); });
+  for (std::size_t level = 0; level < settings.remotes.size(); ++level)
+    checkup.run("remote", [&] { return check_remote(settings, level); });
 
+  if (!checkup.run("temporary", [&] {
+        return std::string(
+            dir_name(TemporaryDirectory(temporary_root(settings, environment)).path()));
+      }))
+    return 1;
+  for (const auto& [key, given] : settings.given)  // a shim's too
+    environment.set(find_setting(key)->variable(),
+                    key == "ptxas" && !settings.ptxas_rules.empty() ? "" : given.value);
   const TemporaryDirectory scratch(temporary_root(settings, environment));
   const std::string source = join_path(scratch.path(), "doctor.cu");
   write_file(source, kTestSource);
-  if (argv.empty()) argv = {"nvcc"};
+
   append(argv, {"-c", source, "-o", join_path(scratch.path(), "doctor.o")});
   const auto check_toolkit = [&] {
-    Environment inside = environment;
-    unwrap_shim(argv, inside);
     const std::string path = find_program(argv[0], environment.get("PATH"));
     if (path.empty())
       throw std::runtime_error("there is no program " + argv[0] +

@@ -74,13 +74,12 @@ std::string crash_text(const Event& event, const std::string& output) {
       printable(shell_quote(output)));
 }
 
-void explain_output(const std::vector<Event>& events, const CauseFinder& finder,
+void explain_output(const std::vector<Event>& events, CauseFinder& finder,
                     const std::string& output) {
-  const std::size_t index = last_event_for(events, output);
-  const Event& event = events[index];
+  const Event& event = events[last_event_for(events, output)];
   const double age = std::max(static_cast<double>(file_clock_now() - event.time) / kSecond, 0.0);
   say(fmt::format("{}: {}, {} ago.\n", printable(output), headline(event), format_duration(age)));
-  say(causes_text(finder.causes_of(index)));
+  say(causes_text(finder.causes_of(event)));
   if (event.verdict == Verdict::PassedThrough) say("  " + printable(event.detail) + "\n");
   if (event.verdict != Verdict::Hit) say(steps_text(event));
   if (event.verdict < Verdict::Failed && !event.detail.empty())
@@ -88,14 +87,15 @@ void explain_output(const std::vector<Event>& events, const CauseFinder& finder,
   say(crash_text(event, output));
 }
 
-/// Links, version queries and other compilers are no misses.
+/// Links, version queries, other compilers and CMake's tests of the compiler are no misses.
 bool is_miss(const Event& event) {
+  if (contains(event.directory, "/CMakeFiles/")) return false;
   return event.verdict != Verdict::Hit &&
          !is_one_of(event.reason, {name_of(Reason::NotNvcc), name_of(Reason::NothingToCache),
                                    name_of(Reason::NvccRefused)});
 }
 
-void explain_recent(const std::vector<Event>& events, const CauseFinder& finder) {
+void explain_recent(const std::vector<Event>& events, CauseFinder& finder) {
   struct Tally {
     Cause cause;
     std::int64_t calls = 0;
@@ -108,7 +108,7 @@ void explain_recent(const std::vector<Event>& events, const CauseFinder& finder)
     for (std::size_t i = events.size(); i-- > 0 && misses < kRecentMisses;) {
       if (!is_miss(events[i])) continue;
       progress(++misses, std::min(kRecentMisses, events.size()));
-      for (const Cause& cause : finder.causes_of(i)) {
+      for (const Cause& cause : finder.causes_of(events[i])) {
         Tally& tally = tallies[cause.what];
         tally = {cause, tally.calls + 1, tally.seconds + events[i].seconds};
       }
@@ -136,8 +136,9 @@ void explain_recent(const std::vector<Event>& events, const CauseFinder& finder)
 
 int explain_command(const Settings& settings, const std::string& output) {
   const std::vector<Event> events = read_events(settings);
-  Store store(settings);
-  const CauseFinder finder(events, store);
+  CauseFinder finder(events, settings);
+  if (settings.read_only && settings.build_log.empty())
+    say("Calls that use the store read-only leave no record, unless CACHECC_BUILD_LOG is set.\n");
   if (output.empty())
     explain_recent(events, finder);
   else

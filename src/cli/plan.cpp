@@ -1,5 +1,6 @@
 #include "cachecc/cli/plan.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "cachecc/cli/terminal.hpp"
 #include "cachecc/compile/outputs.hpp"
 #include "cachecc/compile/planner.hpp"
+#include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/nvcc/chains.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 
@@ -57,7 +59,9 @@ std::string plan_text(const Plan& plan, const std::string& workspace) {
       shown[step] = true;
     }
   }
-  return text + "Nothing runs when the whole compile is known.\n";
+  const bool links = std::any_of(plan.steps.begin(), plan.steps.end(),
+                                 [](const Step& step) { return step.kind == StepKind::Link; });
+  return links ? text : text + "Nothing runs when the whole compile is known.\n";
 }
 
 }  // namespace
@@ -81,6 +85,8 @@ int plan_command(const Settings& settings, const Words& argv) {
     say(concat(
         {"This call would be passed through: ", explain_reason(name_of(unsupported.reason())),
          ".\n  ", printable(unsupported.what()), "\n"}));
+    for (const PtxasRule& rule : rules_for(settings, argv, current_directory()))
+      program_of(rule, environment);
   }
   return 0;
 }

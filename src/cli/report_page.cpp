@@ -30,6 +30,10 @@ th, td { padding: .25em .5em; border-bottom: 1px solid var(--line); text-align: 
 th:first-child { width: 34%; } td:first-child { overflow-wrap: anywhere; }
 .n { width: 5.5em; text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap; }
 .bar { height: 1em; min-width: 1px; border-radius: 2px; }
+@media (max-width: 44em) {
+  th:first-child { width: auto; } .n { width: 3.8em; }
+  tr > :nth-child(3) { width: 15%; } tr > :nth-child(n+5) { display: none; }
+}
 summary { cursor: pointer; margin: .6em 0; }
 </style></head><body>
 <h1>Where the build's time and bytes go</h1>

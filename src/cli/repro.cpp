@@ -11,7 +11,11 @@ namespace cachecc {
 
 int repro_command(const Settings& settings, const std::string& output, std::string archive) {
   const std::vector<Event> events = read_events(settings);
-  const std::string& crash = events[last_event_for(events, output)].crash;
+  const Event& event = events[last_event_for(events, output)];
+  const std::string& crash = event.crash;
+  if (event.verdict == Verdict::PassedThrough)
+    throw std::runtime_error("the last compile of " + output +
+                             " was passed through, so no step was kept: see cachecc explain");
   if (crash.empty())
     throw std::runtime_error("neither cicc nor ptxas crashed in the last compile of " + output);
   if (!is_file(join_path(crash, "repeat.sh")))
@@ -26,7 +30,8 @@ int repro_command(const Settings& settings, const std::string& output, std::stri
   const Outcome packed = run({{tar, "-czf", join_path(current_directory(), archive), "-C",
                                std::string(dir_name(crash)), std::string(base_name(crash))},
                               environment});
-  if (!packed.ok()) throw std::runtime_error(concat({"tar failed: ", trim(packed.said.err)}));
+  if (!packed.ok())
+    throw std::runtime_error(concat({"tar failed: ", split(packed.said.err, '\n')[0]}));
   say("Wrote " + printable(archive) +
       ". It holds your code, preprocessed or as PTX: check before you share it.\n");
   return 0;

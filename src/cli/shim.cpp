@@ -58,20 +58,28 @@ std::string toolkit_of(const std::string& nvcc) {
 bool mirror_toolkit(const std::string& directory, const std::string& toolkit) {
   const std::string parent(dir_name(directory));
   const std::string mark = join_path(parent, ".cachecc-shim");
-  if (base_name(directory) != "bin" || (!is_file(mark) && (list_directory(parent).size() > 1 ||
-                                                           list_directory(directory).size() > 1)))
+  // A new ~/.local is empty too, but is about to get the user's own lib and include.
+  if (base_name(directory) != "bin" || base_name(parent).starts_with('.') ||
+      parent == real_path(std::string(Environment::current().get("HOME"))) ||
+      (!is_file(mark) &&
+       (list_directory(parent).size() > 1 || list_directory(directory).size() > 1)))
     return false;
-  write_file(mark, "The links here lead to a CUDA toolkit, and are replaced by cachecc shim.\n");
-  for (const auto& [from, to] :
-       {std::pair(toolkit, parent), {join_path(toolkit, "bin"), directory}}) {
-    for (const std::string& name : list_directory(from)) {
-      const std::string link = join_path(to, name);
-      if (link_stamp_of(link).kind == FileKind::Link) ::unlink(link.c_str());
-      if (name != "nvcc.profile" && ::symlink(join_path(from, name).c_str(), link.c_str()) != 0 &&
-          errno != EEXIST)
-        throw_errno("make", link);
+  for (const std::string& link : split(is_file(mark) ? read_file(mark) : "", '\n'))
+    if (const std::string path = join_path(parent, link);
+        link_stamp_of(path).kind == FileKind::Link)
+      ::unlink(path.c_str());
+  Words made;
+  for (const std::string folder : {"", "bin"}) {
+    for (const std::string& name : list_directory(join_path(toolkit, folder))) {
+      const std::string link = join_path(folder, name);
+      if (name == "nvcc.profile" || link_stamp_of(join_path(parent, link)).kind != FileKind::Absent)
+        continue;
+      if (::symlink(join_path(toolkit, link).c_str(), join_path(parent, link).c_str()) != 0)
+        throw_errno("make a link in", parent);
+      made.push_back(link);
     }
   }
+  write_file(mark, join(made, "\n"));
   return true;
 }
 
@@ -108,10 +116,14 @@ int shim_command(const std::string& directory, const std::string& nvcc, const Wo
   say(concat(
       {"Made ", printable(path), ", which runs ", printable(shim.nvcc), " through cachecc.\n"}));
   if (mirror_toolkit(real_path(directory), toolkit))
-    say(printable(dir_name(real_path(directory))) + " can serve as CUDA_HOME.\n");
+    say(printable(dir_name(real_path(directory))) +
+        " now has links to the toolkit, and can serve as CUDA_HOME.\n");
   else
     say("For builds that look for the toolkit beside nvcc, as PyTorch does, set CUDA_HOME=" +
         printable(toolkit) + "\nor make the shim in NEW_DIRECTORY/bin.\n");
+  if (const std::string own = load_settings({}, shim.settings).dir;
+      contains(shim.settings.text, "dir = ") && !own.empty())
+    say("To ask its store, run: CACHECC_DIR=" + printable(own) + " cachecc stats\n");
   return 0;
 }
 

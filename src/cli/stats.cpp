@@ -1,6 +1,7 @@
 #include "cachecc/cli/stats.hpp"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -49,6 +50,23 @@ void add_steps(Json& stats, const Counts& counts) {
   }
 }
 
+Json remote_statistics(const Settings& settings, const Counts& counts) {
+  std::set<std::string> labels;
+  for (const RemoteAddress& remote : settings.remotes) labels.insert(remote.label());
+  for (const auto& entry : counts)
+    if (std::string_view name = entry.first; take(name, "remote."))
+      labels.emplace(name.substr(name.find('.') + 1));
+  Json remotes = Json::object();
+  for (const std::string& label : labels) {
+    for (const char* name : {"hits", "misses", "errors", "skipped", "bytes_read", "uploads",
+                             "upload_errors", "bytes_written"})
+      remotes[label][name] = count_of(counts, remote_counter(name, label));
+    remotes[label]["seconds"] =
+        static_cast<double>(count_of(counts, remote_counter("microseconds", label))) / 1e6;
+  }
+  return remotes;
+}
+
 /// The one list of what is shown. These names are a public interface: add, but never rename.
 Json statistics(const Settings& settings, const Counts& counts) {
   Json stats;
@@ -68,6 +86,7 @@ Json statistics(const Settings& settings, const Counts& counts) {
                     {"write_errors", count_of(counts, "store.write_errors")}};
   stats["verify"] = {{"checked", count_of(counts, "verify.checked")},
                      {"mismatches", count_of(counts, "verify.mismatches")}};
+  stats["remote"] = remote_statistics(settings, counts);
   stats["passthrough_reasons"] = Json::object();
   for (const auto& [name, count] : counts)
     if (std::string_view reason = name; take(reason, "passthrough."))
@@ -120,6 +139,20 @@ std::string steps_text(const Json& stats) {
   return as_table(rows);
 }
 
+std::string remotes_text(const Json& remotes) {
+  std::vector<Words> rows{
+      {"Remote entries", "hit", "miss", "read", "in", "sent", "written", "errors"}};
+  for (const auto& item : remotes.items()) {
+    const Json& remote = item.value();
+    rows.push_back({"  " + item.key(), remote["hits"].dump(), remote["misses"].dump(),
+                    format_size(remote["bytes_read"]), format_duration(remote["seconds"]),
+                    remote["uploads"].dump(), format_size(remote["bytes_written"]),
+                    std::to_string(remote["errors"].get<std::int64_t>() +
+                                   remote["upload_errors"].get<std::int64_t>())});
+  }
+  return remotes.empty() ? "" : "\n" + as_table(rows);
+}
+
 std::string totals_text(const Json& stats) {
   std::string text;
   const auto line = [&](const char* name, const std::string& value) {
@@ -144,7 +177,8 @@ std::string totals_text(const Json& stats) {
 }
 
 std::string as_text(const Json& stats) {
-  std::string text = calls_text(stats["calls"]) + "\n" + steps_text(stats);
+  std::string text =
+      calls_text(stats["calls"]) + "\n" + steps_text(stats) + remotes_text(stats["remote"]);
   if (!stats["passthrough_reasons"].empty())
     text += "\n" + paint(Colour::Bold, "Passed through") + "\n";
   for (const auto& reason : stats["passthrough_reasons"].items())

@@ -54,6 +54,7 @@ std::string repeating_script(const Session& session, const Step& step, const Wor
   append(files, step.scratch);
   std::string script =
       "#!/bin/sh\n# Repeats the step that crashed. Set TOOL to try another program.\n"
+      "case $TOOL in /*) ;; */*) TOOL=$PWD/$TOOL ;; esac\n"
       "cd \"$(dirname \"$0\")\" || exit\n";
   for (const std::string& name : variables_read_by(step.kind))
     if (const auto value = session.surroundings.environment.find(name))
@@ -79,6 +80,8 @@ bool is_crash(const Step& step, const Outcome& outcome) {
 }
 
 std::string keep_crash(const Session& session, const Step& step, const Outcome& outcome) {
+  // Without a record of the call, nobody would find the files.
+  if (session.call.settings.read_only && session.call.settings.build_log.empty()) return "";
   try {
     Words inputs = step.inputs;
     append(inputs, NamedFiles(step).existing());
@@ -98,6 +101,8 @@ std::string keep_crash(const Session& session, const Step& step, const Outcome& 
                 "\nRun repeat.sh to see it again.\n\n", version(), "\n",
                 run({{session.call.nvcc, "--version"}, session.call.surroundings.environment})
                     .said.out,
+                "\nThe tool's own version:\n",
+                run(session.command({step.argv[0], "--version"})).said.out.substr(0, 1000),
                 "\nIt printed:\n", (outcome.said.out + outcome.said.err).substr(0, 32 << 10)}));
     return place;
   } catch (const std::exception& error) {

@@ -13,7 +13,9 @@ std::string_view name_of(Verdict verdict) {
   return kNames.at(static_cast<int>(verdict));
 }
 
-std::string Event::path() const { return outputs.empty() ? "" : join_path(directory, outputs[0]); }
+std::string Event::path() const {
+  return outputs.empty() ? "" : replace_all(join_path(directory, outputs[0]), "/./", "/");
+}
 
 std::string encode(const Event& event) {
   ByteWriter out;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/path.hpp"
@@ -32,24 +33,38 @@ Words words_of_call(const Words& argv, const Environment& environment) {
 
 std::string plan_text(Words argv, const Environment& environment) {
   argv.insert(argv.begin() + 1, "--dryrun");
-  return run({argv, environment}).said.err;
+  const Fd nothing = try_open("/dev/null");  // even a dry run reads a source from stdin
+  return run({.argv = argv, .environment = environment, .input = nothing.get()}).said.err;
 }
 
 /// The cases of a script that picks a program by ptxas's arguments; empty if no rule applies.
 std::string choices_for(std::string_view plan, const std::vector<PtxasRule>& rules,
                         const Environment& environment) {
-  std::string cases;
+  const auto value_in = [](std::string_view line, std::string_view option, char end) {
+    const std::size_t at = line.find(option);
+    line = at == std::string_view::npos ? "" : line.substr(at + option.size());
+    return std::string(line.substr(0, line.find(end)));
+  };
+  std::map<std::string, std::string> programs;  // by architecture; empty for the toolkit's own
+  std::string source;
   while (!plan.empty()) {
     const std::string_view line = take_line(plan);
-    const std::size_t at = line.find(" -arch=");
-    if (!line.starts_with("#$ ptxas ") || at == std::string_view::npos) continue;
-    std::string_view rest = line.substr(line.find('=', at) + 1);
-    const std::string_view architecture = take_while(rest, is_name_char);
-    for (const PtxasRule& rule : rules)
-      if (architecture_matches(rule, architecture))
-        cases += concat({"*' -arch=", architecture, " '*) exec ",
-                         shell_quote(program_of(rule, environment)), " \"$@\" ;;\n"});
+    if (std::string named = value_in(line, "--orig_src_file_name \"", '"'); !named.empty())
+      source = std::move(named);
+    if (!line.starts_with("#$ ptxas ")) continue;
+    const std::string architecture = value_in(line, " -arch=", ' ');
+    const PtxasRule* rule = first_match(
+        rules, join_path(current_directory(), source.empty() ? value_in(line, " \"", '"') : source),
+        architecture);
+    const std::string program = rule ? program_of(*rule, environment) : "";
+    if (programs.emplace(architecture, program).first->second != program)
+      throw OverrideError("this call goes to nvcc as a whole, and its sources need different ones");
   }
+  std::string cases;
+  for (const auto& [architecture, program] : programs)
+    if (!program.empty())
+      cases += concat({"*", shell_quote(" -arch=" + architecture + " "), "*) exec ",
+                       shell_quote(program), " \"$@\" ;;\n"});
   return cases;
 }
 
@@ -83,15 +98,16 @@ std::optional<Outcome> run_with_other_ptxas(Words argv, const Settings& settings
   try {
     argv[0] = join_path(current_directory(), locate_nvcc(argv[0], environment, tools));
   } catch (const Unsupported&) {
-    if (argv.size() < 2 || base_name(argv[1]) != "nvcc") return std::nullopt;
+    const auto is_nvcc = [](const std::string& word) { return base_name(word) == "nvcc"; };
+    const auto is_cuda = [](const std::string& word) { return word.ends_with(".cu"); };
+    if (std::none_of(argv.begin(), argv.end(), is_nvcc) &&
+        std::none_of(argv.begin(), argv.end(), is_cuda) && !base_name(argv[0]).starts_with("nvcc"))
+      return std::nullopt;
     throw OverrideError(argv[0] + " stands between cachecc and nvcc");
   }
   const std::string cases = choices_for(plan_text(argv, environment), rules, environment);
   if (cases.empty()) return std::nullopt;
-  if (!rules[0].sources.empty() && std::count_if(words.begin(), words.end(), [](auto& word) {
-                                     return word.ends_with(".cu");
-                                   }) > 1)
-    throw OverrideError("this call goes to nvcc as a whole, and has several sources");
+
   if (is_script(argv[0]))
     throw OverrideError("this call goes to nvcc as a whole, and " + argv[0] + " is a script");
 

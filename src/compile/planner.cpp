@@ -68,7 +68,13 @@ Plan obtain_plan(const Call& call, const std::string& workspace) {
   Command dryrun = nvcc_command(call, {"--dryrun"});
   dryrun.environment.set("TMPDIR", workspace);
   const Outcome outcome = run(dryrun);
-  if (!outcome.ok()) throw Unsupported(Reason::NvccRefused, describe_argv(dryrun.argv));
+  if (!outcome.ok()) {
+    const std::string& said = outcome.said.err;  // which can quote a macro's value
+    throw Unsupported(Reason::NvccRefused, concat({said.starts_with("nvcc fatal")
+                                                       ? said.substr(0, said.find_first_of("=\n"))
+                                                       : "no plan",
+                                                   ": ", describe_argv(dryrun.argv)}));
+  }
   if (!outcome.said.out.empty()) throw Unsupported(Reason::UnknownPlan, "nvcc wrote to stdout");
 
   Plan plan = parse_plan(outcome.said.err, workspace);

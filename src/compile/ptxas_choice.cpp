@@ -20,8 +20,9 @@ bool matches(const std::string& pattern, std::string_view text) {
 bool source_matches(const PtxasRule& rule, const std::string& path) {
   const std::string real = rule.sources.empty() ? "" : real_path(path);
   return rule.sources.empty() ||
-         std::any_of(rule.sources.begin(), rule.sources.end(), [&](const std::string& given) {
-           const std::string pattern = given.starts_with('/') ? given : "*/" + given;
+         std::any_of(rule.sources.begin(), rule.sources.end(), [&](std::string_view given) {
+           take(given, "./");
+           const std::string pattern = concat({given.starts_with('/') ? "" : "*/", given});
            return matches(pattern, path) || matches(pattern, real);
          });
 }
@@ -30,11 +31,13 @@ bool architecture_matches(const PtxasRule& rule, std::string_view architecture) 
   const std::string_view target = target_of(architecture);
   const std::string_view number = target.substr(0, target.find_first_of("af"));
   return rule.architectures.empty() ||
-         std::any_of(
-             rule.architectures.begin(), rule.architectures.end(), [&](const std::string& given) {
-               const std::string pattern = replace_all(target_of(given), ".", "");  // as in 9.0
-               return matches(pattern, target) || matches(pattern, number);
-             });
+         std::any_of(rule.architectures.begin(), rule.architectures.end(),
+                     [&](const std::string& given) {
+                       std::string_view bare = given;
+                       take_while(bare, [](char c) { return is_letter(c) || c == '_'; });
+                       const std::string pattern = replace_all(bare, ".", "");  // as in 9.0
+                       return matches(pattern, target) || matches(pattern, number);
+                     });
 }
 
 std::vector<PtxasRule> rules_for(const Settings& settings, const Words& words,
@@ -48,6 +51,13 @@ std::vector<PtxasRule> rules_for(const Settings& settings, const Words& words,
   if (!settings.ptxas.empty())
     rules.push_back({.program = settings.ptxas, .origin = settings.origin_of("ptxas")});
   return rules;
+}
+
+const PtxasRule* first_match(const std::vector<PtxasRule>& rules, const std::string& source,
+                             std::string_view architecture) {
+  for (const PtxasRule& rule : rules)
+    if (source_matches(rule, source) && architecture_matches(rule, architecture)) return &rule;
+  return nullptr;
 }
 
 std::string program_of(const PtxasRule& rule, const Environment& environment) {
@@ -80,11 +90,8 @@ void choose_ptxas(Plan& plan, const Call& call) {
       throw Unsupported(Reason::UnknownPlan, "a ptxas step that is not understood");
     if (step.kind != StepKind::Ptxas && step.kind != StepKind::Verify) continue;
     const std::string source = join_path(here.directory, source_of(plan, step));
-    const auto rule = std::find_if(rules.begin(), rules.end(), [&](const PtxasRule& candidate) {
-      return source_matches(candidate, source) &&
-             architecture_matches(candidate, step.architecture);
-    });
-    if (rule != rules.end()) step.argv[0] = program_of(*rule, here.environment);
+    if (const PtxasRule* rule = first_match(rules, source, step.architecture))
+      step.argv[0] = program_of(*rule, here.environment);
   }
 }
 

@@ -78,6 +78,7 @@ std::optional<StepResult> find_result(const Session& session, const Action& acti
     record = refined ? load(session.store, *refined) : std::nullopt;
   }
   if (!record || record->outputs.size() != action.outputs.size()) return std::nullopt;
+  session.store.prefetch(record->outputs);
   for (std::size_t i = 0; i < action.outputs.size(); ++i) {
     if (restore(session.store, record->outputs[i], action.outputs[i], action.paths)) continue;
     // The tool must not find a part of its output, and we must not take that for its work.

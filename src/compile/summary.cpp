@@ -70,7 +70,7 @@ Inputs inputs_of(const Session& session, const StepResults& results) {
   add_command(session, sources, inputs);
   const auto add_file = [&](Input::Kind kind, const std::string& path) {
     if (is_file(path) && !is_within(path, session.workspace))
-      inputs.push_back({kind, session.surroundings.paths.hide(path), digest_of_file(path)});
+      inputs.push_back({kind, session.surroundings.roots.relative(path), digest_of_file(path)});
   };
   for (const std::string& source : sources) add_file(Input::Kind::MainFile, source);
   for (const std::string& file : files) add_file(Input::Kind::Header, file);
@@ -104,6 +104,11 @@ WorkSummary summarise(const Session& session, const StepResults& results,
 
   try {
     session.background.wait();  // for the tools' digests
+    // Such a file is its own one image.
+    if (const Step& last = plan.steps.back();
+        results.back() && is_device_compiler(last.kind) && !last.outputs.empty())
+      work.images.push_back(
+          {FatbinImage::Kind::Other, std::string(target_of(last.architecture)), work.bytes});
     work.inputs =
         session.store.put_blob(encode(inputs_of(session, results)), cost).value_or(Digest());
     for (std::size_t i = 0; i < results.size(); ++i)

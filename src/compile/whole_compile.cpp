@@ -1,5 +1,6 @@
 #include "cachecc/compile/whole_compile.hpp"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -9,12 +10,11 @@
 #include "cachecc/compile/outputs.hpp"
 #include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/store/origins.hpp"
+#include "cachecc/store/record_list.hpp"
 
 namespace cachecc {
 namespace {
 
-// Enough for a few branches. An older state of the sources still finds its steps.
-constexpr std::size_t kRecordsPerCommand = 8;
 // Files from this size on are tools, whose digests the store remembers.
 constexpr std::uint64_t kLargeFile = 1 << 20;
 
@@ -31,17 +31,26 @@ Names names_of(const Call& call) {
   return {list, {EntryKind::Memo, key.add("roots", call.surroundings.roots.digest()).digest()}};
 }
 
-Words read_list(Store& store, const EntryName& name) {
-  return ByteReader(store.get(name).value_or("")).words();
-}
-
 class Server {
  public:
   Server(const Call& call, Store& store) : call_(call), store_(store) {}
 
+  /// `level` is set to the remote that had the record.
+  std::optional<CompileRecord> serve_from_remotes(const EntryName& name, std::size_t& level) {
+    for (level = 0; const auto list = store_.get_remote_list(name, level); ++level) {
+      for (const std::string& bytes : records_in(*list)) {
+        auto record = decode_compile_record(bytes);
+        if (!record || was_forgotten(*record)) continue;
+        record->snapshot.distrust_round_stamps();
+        bool stale = false;
+        if (auto served = serve(std::move(record), stale)) return served;
+      }
+    }
+    return std::nullopt;
+  }
+
   /// `stale` is set if the stamps in the returned record are worth writing back.
-  std::optional<CompileRecord> serve(std::string_view bytes, bool& stale) {
-    auto record = decode_compile_record(bytes);
+  std::optional<CompileRecord> serve(std::optional<CompileRecord> record, bool& stale) {
     if (!record || record->values != values_for(*record, call_.surroundings) ||
         !finds_same_tools(*record))
       return std::nullopt;
@@ -66,6 +75,13 @@ class Server {
   }
 
  private:
+  bool was_forgotten(const CompileRecord& record) const {
+    return std::any_of(record.destinations.begin(), record.destinations.end(),
+                       [&](const std::string& output) {
+                         return is_forgotten(store_, call_.surroundings.paths.reveal(output));
+                       });
+  }
+
   bool finds_same_tools(const CompileRecord& record) const {
     const PathMap& paths = call_.surroundings.paths;
     const std::string_view path = call_.surroundings.environment.get("PATH");
@@ -86,6 +102,7 @@ class Server {
 
   bool write_outputs(const CompileRecord& record) {
     const PathMap& paths = call_.surroundings.paths;
+    store_.prefetch(record.result.outputs);
     std::vector<AtomicFile> files;
     for (std::size_t i = 0; i < record.destinations.size(); ++i) {
       const std::string path = paths.reveal(record.destinations[i]);
@@ -130,14 +147,18 @@ std::optional<CompileRecord> serve_whole_compile(const Call& call, Store& store)
   const Names names = names_of(call);
   Server server(call, store);
   bool stale = false;
-  auto record = server.serve(store.get(names.latest).value_or(""), stale);
+  auto record = server.serve(decode_compile_record(store.get(names.latest).value_or("")), stale);
   if (!record) {
-    for (const std::string& bytes : read_list(store, names.list))
-      if (!record) record = server.serve(bytes, stale);
+    for (const std::string& bytes : records_in(store.get(names.list).value_or("")))
+      if (!record) record = server.serve(decode_compile_record(bytes), stale);
     stale = true;
   }
-  if (!record) return std::nullopt;
-  if (stale) store.put(names.latest, encode(*record), record->result.seconds);
+  if (std::size_t level = 0; !record) {
+    if (!(record = server.serve_from_remotes(names.list, level))) return std::nullopt;
+    save_whole_compile(call, store, *record, level);
+  } else if (stale) {
+    store.put(names.latest, encode(*record), record->result.seconds);
+  }
   for (const std::string& destination : record->destinations)
     if (const std::string path = call.surroundings.paths.reveal(destination);
         stale || !has_origin(store, path, names.latest))
@@ -151,16 +172,12 @@ std::vector<EntryName> entries_behind(const Call& call, std::vector<EntryName> s
   return steps;
 }
 
-void save_whole_compile(const Call& call, Store& store, const CompileRecord& record) {
+void save_whole_compile(const Call& call, Store& store, const CompileRecord& record,
+                        std::size_t levels) {
   const Names names = names_of(call);
-  const Digest identity = identity_of(record);
-  Words list{encode(record)};
-  for (std::string& bytes : read_list(store, names.list))
-    if (auto other = decode_compile_record(bytes);
-        other && list.size() < kRecordsPerCommand && identity_of(std::move(*other)) != identity)
-      list.push_back(std::move(bytes));
-  store.put(names.list, ByteWriter().words(list).bytes(), record.result.seconds);
-  store.put(names.latest, list[0], record.result.seconds);
+  const std::string bytes = encode(record);
+  store.add_to_list(names.list, list_of(identity_of(record), bytes), record.result.seconds, levels);
+  store.put(names.latest, bytes, record.result.seconds);
 }
 
 }  // namespace cachecc

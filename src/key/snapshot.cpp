@@ -95,6 +95,17 @@ class Checker {
 
 }  // namespace
 
+void Snapshot::distrust_round_stamps() {
+  const auto check = [](FileStamp& stamp) {
+    if (stamp.ctime % (kSecond / 1000) == 0 || stamp.ctime < 1'000'000'000 * kSecond)
+      stamp = untrusted(stamp);
+  };
+  for (WatchedDirectory& directory : directories) {
+    check(directory.stamp);
+    for (WatchedFile& file : directory.files) check(file.stamp);
+  }
+}
+
 void Snapshot::write(ByteWriter& out) const {
   out.number(directories.size());
   for (const WatchedDirectory& directory : directories) {

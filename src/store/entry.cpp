@@ -9,7 +9,6 @@
 namespace cachecc {
 namespace {
 
-constexpr std::string_view kMagic = "ccc1";
 constexpr std::size_t kMaxHeaderSize = 80;
 
 void require(bool condition, const char* complaint) {
@@ -26,7 +25,7 @@ void write_entry(int fd, const EntryHeader& header, const Source& content) {
   ByteWriter fields;
   fields.number(static_cast<std::uint64_t>(header.name.kind)).digest(header.name.key);
   fields.number(header.compressed).number(header.cost_ms).number(header.size).digest(header.digest);
-  write_all(fd, concat({kMagic, fields.bytes()}));
+  write_all(fd, concat({kEntryMagic, fields.bytes()}));
   const Sink to_file = [fd](std::string_view data) { write_all(fd, data); };
   if (header.compressed)
     compress(content, header.size, to_file);
@@ -37,7 +36,7 @@ void write_entry(int fd, const EntryHeader& header, const Source& content) {
 EntryReader::EntryReader(int fd) : fd_(fd) {
   std::array<char, kMaxHeaderSize> buffer;
   std::string_view start(buffer.data(), read_some(fd, buffer.data(), buffer.size()));
-  require(take(start, kMagic), "not an entry");
+  require(take(start, kEntryMagic), "not an entry");
   ByteReader fields(start);
   header_.name.kind = static_cast<EntryKind>(fields.number() & 0x7f);
   header_.name.key = fields.digest();

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <exception>
+#include <mutex>
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/file_system.hpp"
 #include "cachecc/base/path.hpp"
 #include "cachecc/store/eviction.hpp"
 #include "cachecc/store/journal.hpp"
+#include "cachecc/store/record_list.hpp"
 
 namespace cachecc {
 namespace {
@@ -30,7 +32,9 @@ Store::Store(const Settings& settings)
       for_group_(settings.shared),
       max_size_(settings.max_size == 0 ? kNoLimit : settings.max_size),
       layout_(settings.dir),
-      locks_(layout_) {}
+      locks_(layout_) {
+  if (readable_ && !settings.remotes.empty()) remotes_.emplace(settings, pending_);
+}
 
 bool Store::prepare() const { return !writable_ || layout_.make_root(for_group_); }
 
@@ -82,23 +86,71 @@ std::vector<EntryName> Store::used() const {
   return used_;
 }
 
-bool Store::read(const EntryName& name, const std::function<void(EntryReader&)>& use) {
-  const std::string path = layout_.entry(name);
-  const Fd file =
-      readable_ && (finds_actions_ || name.kind != EntryKind::Action) ? try_open(path) : Fd();
-  if (!file) return false;
+bool Store::read_from(const Fd& file, const EntryName& name, const Use& use) {
   try {
     EntryReader reader(file.get());
     if (reader.header().name != name) throw std::runtime_error("the entry is misnamed");
     use(reader);
   } catch (const std::exception& error) {
-    log_notice(concat({"ignoring ", path, ": ", error.what()}));
+    log_notice(concat({"ignoring ", layout_.entry(name), ": ", error.what()}));
     count("store.damaged");
     return false;
   }
   if (writable_) ::futimens(file.get(), nullptr);  // the mtime is the time of last use
   note_use(name);
   return true;
+}
+
+Fd Store::download(const EntryName& name) {
+  if (!remotes_ || name.kind == EntryKind::Memo || name.kind == EntryKind::Records) return {};
+  const std::string path = layout_.entry(name);
+  std::unique_lock lock(remote_mutex_);
+  if (const auto known = downloads_.find(path); known != downloads_.end())
+    return known->second ? std::move(downloads_.extract(known).mapped()) : Fd();
+  lock.unlock();
+  Fd file = std::move(remotes_->fetch({name}).at(0).file);
+  lock.lock();
+  if (!file) downloads_[path];
+  return file;
+}
+
+void Store::prefetch(const std::vector<Digest>& blobs) {
+  std::vector<EntryName> absent;
+  for (const Digest& blob : blobs)
+    if (const EntryName name{EntryKind::Blob, blob};
+        remotes_ && absent.size() < kMaxFilesInMessage && !is_file(layout_.entry(name)))
+      absent.push_back(name);
+  if (absent.size() < 2) return;
+  std::vector<RemoteStores::Found> found = remotes_->fetch(absent);
+  const std::lock_guard lock(remote_mutex_);
+  for (std::size_t i = 0; i < absent.size(); ++i)
+    downloads_[layout_.entry(absent[i])] = std::move(found[i].file);
+}
+
+bool Store::read(const EntryName& name, const Use& use) {
+  if (!readable_ || (!finds_actions_ && name.kind == EntryKind::Action)) return false;
+  if (const Fd file = try_open(layout_.entry(name))) return read_from(file, name, use);
+  const Fd file = download(name);
+  if (!file || !read_from(file, name, use)) return false;
+  write(name, [&](int fd) {
+    ::lseek(file.get(), 0, SEEK_SET);
+    read_chunks(file.get(), [&](std::string_view data) { write_all(fd, data); });
+  });
+  const std::lock_guard lock(remote_mutex_);
+  shared_blobs_.insert(layout_.entry(name));
+  return true;
+}
+
+std::optional<std::string> Store::get_remote_list(const EntryName& name, std::size_t& level) {
+  if (!remotes_) return std::nullopt;
+  prepare();  // what is found is kept
+  const RemoteStores::Found found = std::move(remotes_->fetch({name}, level).at(0));
+  std::string list;
+  if (!found.file ||
+      !read_from(found.file, name, [&](EntryReader& reader) { list = reader.read(); }))
+    return std::nullopt;
+  level = found.level;
+  return list;
 }
 
 std::optional<std::string> Store::get(const EntryName& name) {
@@ -122,13 +174,13 @@ bool Store::get(const EntryName& name, const Sink& sink) {
 }
 
 /// Returns by how much the store grew.
-std::int64_t Store::write_file_for(const EntryHeader& header, const Source& content) const {
-  const std::string path = layout_.entry(header.name);
+std::int64_t Store::write_file_for(const EntryName& name, const Filler& fill) const {
+  const std::string path = layout_.entry(name);
   const std::string shard(dir_name(path));
   const bool new_shard = stamp_of(shard).kind == FileKind::Absent && layout_.make_directory(shard);
   AtomicFile file(path, 0600);
   layout_.set_permissions(file.fd());
-  write_entry(file.fd(), header, content);
+  fill(file.fd());
   std::int64_t growth = footprint(stamp_of(file.fd()).size);
   if (growth > room()) throw std::length_error("an entry is larger than CACHECC_MAX_SIZE allows");
   growth -= footprint(link_stamp_of(path).size);
@@ -138,36 +190,59 @@ std::int64_t Store::write_file_for(const EntryHeader& header, const Source& cont
 }
 
 bool Store::write(const EntryHeader& header, const Source& content) {
-  if (!writable_ || header.size > size_limit_of(header.name.kind)) return false;
+  return header.size <= size_limit_of(header.name.kind) &&
+         write(header.name, [&](int fd) { write_entry(fd, header, content); });
+}
+
+bool Store::write(const EntryName& name, const Filler& fill) {
+  if (!writable_) return false;
   try {
-    const std::int64_t growth = write_file_for(header, content);
-    note_use(header.name);
-    const Removal evicted = make_room(layout_, Layout::shard_of(header.name.key), growth, room());
+    const std::int64_t growth = write_file_for(name, fill);
+    note_use(name);
+    const Removal evicted = make_room(layout_, Layout::shard_of(name.key), growth, room());
     if (evicted.entries > 0) count("store.evicted", evicted.entries);
     return true;
   } catch (const std::exception& error) {
     log_notice(concat({"not stored: ", error.what()}));
     count("store.write_errors");
-    ::rmdir(layout_.shard(Layout::shard_of(header.name.key)).c_str());  // if it was made for this
+    ::rmdir(layout_.shard(Layout::shard_of(name.key)).c_str());  // if it was made for this
     return false;
   }
+}
+
+void Store::share(const EntryName& name) {
+  if (!remotes_ || !writable_ || name.kind == EntryKind::Memo || name.kind == EntryKind::Records)
+    return;
+  if (const std::lock_guard lock(remote_mutex_);
+      name.kind == EntryKind::Blob && !shared_blobs_.insert(layout_.entry(name)).second)
+    return;
+  remotes_->upload(name);
 }
 
 void Store::put(const EntryName& name, std::string_view content, double seconds) {
   // Memos are read on every hit, where unpacking them would show.
   const bool compressed = name.kind != EntryKind::Memo;
-  write({name, compressed, milliseconds(seconds), content.size(), digest_of(content)},
-        text_source(content));
+  if (write({name, compressed, milliseconds(seconds), content.size(), digest_of(content)},
+            text_source(content)))
+    share(name);
+}
+
+void Store::add_to_list(const EntryName& name, std::string_view list, double seconds,
+                        std::size_t levels) {
+  put(name, merge_lists(list, get(name).value_or("")), seconds);
+  if (remotes_ && writable_) remotes_->upload(name, levels);
 }
 
 std::optional<Digest> Store::write_blob(const Digest& digest, std::uint64_t size,
                                         const Source& content, double seconds) {
   const EntryName name{EntryKind::Blob, digest};
   // A copy that is there already is read to its end, so that a damaged one is replaced.
-  if (get(name, [](std::string_view) {}) ||
-      write({name, true, milliseconds(seconds), size, digest}, content))
-    return digest;
-  return std::nullopt;
+  const Fd copy = readable_ ? try_open(layout_.entry(name)) : Fd();
+  if (!(copy && read_from(copy, name, [](EntryReader& reader) { reader.read([](auto) {}); })) &&
+      !write({name, true, milliseconds(seconds), size, digest}, content))
+    return std::nullopt;
+  share(name);  // even so: a remote may lack it, or hold it damaged
+  return digest;
 }
 
 std::optional<Digest> Store::put_blob(std::string_view content, double seconds) {

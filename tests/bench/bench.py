@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import project
+import remote
 import results
 import reuse
 import speed
@@ -15,7 +16,8 @@ from workbench import Workbench
 SCENARIOS = {"hits": speed.hits, "cold": speed.cold, "parallel": speed.parallel,
              "large-store": speed.large_store, "memory": speed.memory, "edits": reuse.edits,
              "edits-for-four": reuse.edits_for_four, "checkouts": reuse.checkouts,
-             "kernel-edits": reuse.kernel_edits}
+             "kernel-edits": reuse.kernel_edits, "remote-hits": remote.remote_hits,
+             "remote-misses": remote.remote_misses, "dead-remote": remote.dead_remote}
 
 
 def parse_options() -> argparse.Namespace:

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import unittest
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ NVCC = shutil.which(os.environ.get("NVCC", "nvcc")) or "nvcc"
 KERNEL = ("__global__ void fill(int* out) { out[threadIdx.x] = 1234; }\n"
           "int answer() { return 42; }\n")
 NO_DEFINITION = "namespace { __global__ void k() {} struct S { S() { k<<<1, 1>>>(); } } s; }\n"
+SLIM_FLAGS = (f"-I{shlex.quote(str(Path(__file__).resolve().parents[1]))}/mutation/sources"
+              " -Xcompiler=-D__COMMON_FUNCTIONS_H__")
+"""With a small stand-in for cuda_runtime.h, a compile takes a third of the time."""
 SM80 = "-gencode arch=compute_80,code=sm_80"
 SM90 = "-gencode arch=compute_90,code=sm_90"
 COMPILE = f"{SM80} -c k.cu -o k.o"
@@ -68,8 +72,8 @@ class Project(unittest.TestCase):
         self.env = {name: value for name, value in os.environ.items()
                     if not name.startswith("CACHECC_") and name != "MAKEFLAGS"}
         self.env.update(CACHECC_DIR=str(self.store), TMPDIR=str(self.tmp),
-                        XDG_CONFIG_HOME=str(self.root / "config"))
-        self.nvcc = NVCC
+                        XDG_CONFIG_HOME=str(self.root / "config"), XDG_RUNTIME_DIR=str(self.root))
+        self.nvcc, self.calls = NVCC, 0
 
     def write(self, name: str, text: str) -> Path:
         """The mtime is fixed, so that no edit can be noticed by it alone."""
@@ -109,16 +113,22 @@ class Project(unittest.TestCase):
 
     def execute(self, argv: list[str], cwd: str = ".", **env: str) -> Result:
         (self.dir / cwd).mkdir(parents=True, exist_ok=True)
-        trace, before = self.root / "trace", self._stamps()
-        strace = ["strace", "-f", "-qq", "-z", "--seccomp-bpf", "-v", "-s", "300", "-o", str(trace),
-                  "-e", "trace=execve"]
-        done = subprocess.run(strace + argv, cwd=self.dir / cwd, env={**self.env, **env}, text=True,
-                              errors="replace", capture_output=True, stdin=subprocess.DEVNULL)
+        self.calls += 1
+        trace, out, err = (self.root / f"{name}{self.calls}" for name in ("trace", "out", "err"))
+        before = self._stamps()
+        # -D, and files in place of pipes: a helper that outlives the call is not waited for.
+        strace = ["strace", "-D", "-f", "-qq", "-z", "--seccomp-bpf", "-v", "-s", "300", "-o",
+                  str(trace), "-e", "trace=execve"]
+        with out.open("wb") as stdout, err.open("wb") as stderr:
+            done = subprocess.run(strace + argv, cwd=self.dir / cwd, env={**self.env, **env},
+                                  stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
         calls = re.findall(r'execve\("([^"]*)", \[(.*?)\], ', trace.read_text(errors="replace"))
         files = {str(path.relative_to(self.dir)): path.read_bytes()
                  for path, stamp in self._stamps().items() if before.get(path) != stamp}
-        return Result(done.returncode, done.stdout, done.stderr, files,
-                      [tool_name(*call) for call in calls[1:]])
+        started = [tool_name(*call) for call in calls[1:]]
+        return Result(done.returncode, out.read_text(errors="replace"),
+                      err.read_text(errors="replace"), files,
+                      [name for name in started if not name.startswith("cachecc-")])
 
     def plain(self, args: str, cwd: str = ".", **env: str) -> Result:
         result = self.execute([self.nvcc, *shlex.split(args)], cwd, **env)
@@ -172,3 +182,22 @@ class Project(unittest.TestCase):
 
     def stats(self, **env: str) -> Any:
         return json.loads(self.command("stats", "--json", **env))
+
+
+class WithHelpers(Project):
+    """For calls that leave cachecc-remote or cachecc-executor running."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.env = {name: value for name, value in self.env.items() if not name.startswith("AWS_")}
+        self.env["HOME"] = str(self.root)
+
+    def helpers(self) -> list[Path]:
+        """The /proc directories of this test's. They exit when their socket is removed."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if ((process / "exe").readlink().name.startswith("cachecc-") and
+                        f"HOME={self.root}\0".encode() in (process / "environ").read_bytes()):
+                    found.append(process)
+        return found

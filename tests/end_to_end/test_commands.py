@@ -38,6 +38,14 @@ class Questions(Project):
         self.assertNotIn("tuning", said)
         self.assertNotIn("hunter", said + (self.store / "cachecc-v1/journal").read_text("latin1"))
 
+        self.write("tuning é.h", '#include "missing.h"\n')
+        self.cached(f"-DTOKEN=hunter3 -Xptxas -O1 {COMPILE}")
+        self.assertRegex(self.command("explain", "k.o"), "Why\n  the preprocess step failed\n\n")
+        self.write("tuning é.h", "#define V (2)\n")
+        log = str(self.root / "new log")
+        self.cached(f"-DTOKEN=hunter3 -Xptxas -O1 {SM80} -c k.cu -o ./k.o", CACHECC_BUILD_LOG=log)
+        self.assertIn("tuning é.h changed", self.command("explain", "k.o", CACHECC_BUILD_LOG=log))
+
         self.cached(f"--keep -E {SM80} k.cu -o k.o")
         self.assertIn("passed through", self.command("explain", "k.o"))
         self.assertIn("no recent compile wrote", self.refusal("explain", "other.o"))
@@ -198,6 +206,19 @@ class Configuration(Project):
             self.assertEqual((result.status, result.files), (1, {}))
             self.assertIn("CACHECC_PTXAS names /missing", result.stderr)
         self.assertEqual(self.cached("--version", CACHECC_PTXAS="/missing").status, 0)
+        wrapped = [CACHECC, "nice", "-n", "5", self.nvcc, *COMPILE.split()]
+        self.assertIn("stands between", self.execute(wrapped, CACHECC_PTXAS="ptxas").stderr)
+
+    def test_a_call_that_is_passed_through_gets_the_right_ptxas(self) -> None:
+        self.write("k.cu", KERNEL)
+        piped = f"{CACHECC} {self.nvcc} {SM80} -x cu -c - -o k.o < k.cu"
+        result = self.execute(["sh", "-c", piped], CACHECC_PTXAS=str(self.other_ptxas()))
+        self.assertIn(b"_Z4fillPi", result.files["k.o"])
+        self.assertEqual(self.seen(), ["-arch=sm_80"])
+
+        self.write("big/j.cu", KERNEL)
+        self.configure("[[ptxas_rules]]\nsource = './big/*'\nprogram = '/missing'\n")
+        self.assertEqual(self.cached("--keep -cubin -arch=sm_80 k.cu -o big/k.cubin").status, 0)
 
     def test_a_crash_can_be_repeated_elsewhere(self) -> None:
         self.write("k.cu", KERNEL)
@@ -226,6 +247,11 @@ class Configuration(Project):
         self.assertEqual(self.execute([*bare, *COMPILE.split()]).status, 0)
         self.assert_compiled(self.execute([*bare, *COMPILE.split()]))
         self.assertEqual(self.stats()["calls"]["hit"], 1)
+
+        self.command("shim", "broken", "--nvcc", self.nvcc, "--set", "ptxas=/missing")
+        self.assertIn("/missing", self.refusal("plan", "broken/nvcc", "-c", "k.cu"))
+        self.command("shim", ".local/bin", "--nvcc", self.nvcc)
+        self.assertEqual(os.listdir(self.dir / ".local"), ["bin"])
 
     def test_a_shim_never_calls_or_replaces_what_it_should_not(self) -> None:
         wrapper = self.write("wrapper/nvcc", '#!/bin/sh\nexec nvcc "$@"\n')

@@ -11,6 +11,7 @@ struct Command {
   Environment environment;
   std::string directory;  ///< Ours if empty.
   bool terminal = false;  ///< Whether its stderr should look like ours, a terminal.
+  int input = -1;         ///< Its stdin, if that is not to be ours.
 };
 
 /// What a program printed.

@@ -22,6 +22,10 @@ struct SettingInfo {
   std::string (*redact)(std::string_view) = nullptr;
 
   std::string variable() const;
+  /// A program can also be a bare name, and `off` is never a path.
+  bool takes_as_path(std::string_view value) const {
+    return key == "ptxas" ? contains(value, "/") : is_path && !is_one_of(value, {"", "off"});
+  }
   std::string shown(std::string_view value) const;
   bool has_secret(std::string_view value) const { return shown(value) != value; }
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cachecc/base/environment.hpp"
+#include "cachecc/base/remote_address.hpp"
 
 namespace cachecc {
 
@@ -42,6 +43,9 @@ struct Settings {
 
   std::string ptxas;
   std::vector<PtxasRule> ptxas_rules;
+  std::vector<RemoteAddress> remotes;
+  double remote_timeout = 3;
+  double helper_idle = 120;
 
   struct Given {
     std::string value;

@@ -18,18 +18,20 @@ struct Cause {
 /// Finds out why calls missed, by comparing each with an earlier one.
 class CauseFinder {
  public:
-  CauseFinder(const std::vector<Event>& events, Store& store) : events_(events), store_(store) {}
+  /// `events` are those of read_events(). Earlier ones are also looked for in the store's journal.
+  CauseFinder(std::vector<Event> events, const Settings& settings);
   /// Empty for a hit.
-  std::vector<Cause> causes_of(std::size_t event) const;
+  std::vector<Cause> causes_of(const Event& now);
 
  private:
-  const Event* latest_before(std::size_t event,
+  const Event* latest_before(const Event& now,
                              const std::function<bool(const Event&)>& wanted) const;
-  std::optional<std::string> inputs_of(const Event& event) const;
-  std::vector<Cause> causes_of_first_compile(std::size_t event) const;
+  std::optional<std::string> inputs_of(const Event& event);
+  std::vector<Cause> changes_before(const Event& now);
+  std::vector<Cause> causes_of_first_compile(const Event& now);
 
-  const std::vector<Event>& events_;
-  Store& store_;
+  std::vector<Event> history_;
+  Store store_;
 };
 
 /// The last call that wrote the file, however its path is spelled. Throws if there is none.

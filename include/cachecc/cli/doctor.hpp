@@ -3,7 +3,7 @@
 
 namespace cachecc {
 
-/// `argv` is an nvcc and flags for the test compile; the nvcc on PATH if it is empty.
+/// `argv` is an nvcc and flags for the test compile.
 int doctor_command(const Settings& settings, Words argv);
 
 }  // namespace cachecc

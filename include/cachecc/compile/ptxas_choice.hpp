@@ -25,6 +25,10 @@ bool architecture_matches(const PtxasRule& rule, std::string_view architecture);
 std::vector<PtxasRule> rules_for(const Settings& settings, const Words& words,
                                  const std::string& directory);
 
+/// Null if none matches.
+const PtxasRule* first_match(const std::vector<PtxasRule>& rules, const std::string& source,
+                             std::string_view architecture);
+
 /// The path of the rule's program. Throws OverrideError.
 std::string program_of(const PtxasRule& rule, const Environment& environment);
 

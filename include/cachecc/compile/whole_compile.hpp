@@ -14,6 +14,8 @@ std::optional<CompileRecord> serve_whole_compile(const Call& call, Store& store)
 /// `steps`, and the entries that hold the call's records.
 std::vector<EntryName> entries_behind(const Call& call, std::vector<EntryName> steps);
 
-void save_whole_compile(const Call& call, Store& store, const CompileRecord& record);
+/// Also to the remotes before `levels`.
+void save_whole_compile(const Call& call, Store& store, const CompileRecord& record,
+                        std::size_t levels = RemoteStores::kAllLevels);
 
 }  // namespace cachecc

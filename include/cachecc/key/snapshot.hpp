@@ -36,6 +36,10 @@ struct WatchedDirectory {
 struct Snapshot {
   std::vector<WatchedDirectory> directories;
 
+  /// For a snapshot from another machine. Images and archives give files round times and fixed
+  /// inodes, so there an equal stamp proves nothing; one exact to the nanosecond still does.
+  void distrust_round_stamps();
+
   void write(ByteWriter& out) const;
   static Snapshot read(ByteReader& in);
 };

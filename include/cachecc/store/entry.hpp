@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "cachecc/base/file.hpp"
 
@@ -10,6 +11,8 @@
 //   entry   = "ccc1" kind key compressed cost size digest payload    (numbers as in bytes.hpp)
 //   payload = the content, as one zstd frame if `compressed` is 1
 namespace cachecc {
+
+constexpr std::string_view kEntryMagic = "ccc1";
 
 /// The letter is the file's extension.
 enum class EntryKind : char {

@@ -1,22 +1,27 @@
 #pragma once
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cachecc/base/log.hpp"
 #include "cachecc/base/settings.hpp"
 #include "cachecc/store/counters.hpp"
 #include "cachecc/store/entry.hpp"
 #include "cachecc/store/layout.hpp"
+#include "cachecc/store/remote_stores.hpp"
 #include "cachecc/store/work_locks.hpp"
 
 namespace cachecc {
 
-/// Entries on local disk. Any number of threads and processes may use one store at once: an entry
-/// appears whole or not at all, and is checked whenever it is read. Trouble with the store never
-/// throws. A read then finds nothing, and a write is dropped.
+/// Entries on local disk, and behind it in the remote stores. Any number of threads and processes
+/// may use one store at once: an entry appears whole or not at all, and is checked whenever it is
+/// read. Trouble with the store never throws. A read then finds nothing, and a write is dropped.
 class Store {
  public:
   /// With no directory in the settings, the store finds nothing and keeps nothing.
@@ -36,6 +41,16 @@ class Store {
   std::optional<std::string> get(const EntryName& name);
   /// If this returns false, whatever `sink` was given must be discarded. Its exceptions pass.
   bool get(const EntryName& name, const Sink& sink);
+  /// Fetches those that are not here in one round trip, for the get() calls that follow.
+  void prefetch(const std::vector<Digest>& blobs);
+
+  /// Lists of records differ between levels, so get() gives only the local one. This gives that of
+  /// the first remote from `level` on that has one, and sets `level` to it.
+  std::optional<std::string> get_remote_list(const EntryName& name, std::size_t& level);
+  /// Puts a record in front of the local list, and of those of the remotes before `levels`.
+  void add_to_list(const EntryName& name, std::string_view list, double seconds,
+                   std::size_t levels);
+
   /// From now on no action is found, so that each is done and stored anew. Call it before any
   /// thread starts.
   void ignore_actions() { finds_actions_ = false; }
@@ -60,9 +75,16 @@ class Store {
   Counts flush_counters();
 
  private:
-  bool read(const EntryName& name, const std::function<void(EntryReader&)>& use);
+  using Use = std::function<void(EntryReader&)>;
+  using Filler = std::function<void(int fd)>;
+
+  bool read(const EntryName& name, const Use& use);
+  bool read_from(const Fd& file, const EntryName& name, const Use& use);
+  Fd download(const EntryName& name);
+  void share(const EntryName& name);
   bool write(const EntryHeader& header, const Source& content);
-  std::int64_t write_file_for(const EntryHeader& header, const Source& content) const;
+  bool write(const EntryName& name, const Filler& fill);
+  std::int64_t write_file_for(const EntryName& name, const Filler& fill) const;
   std::optional<Digest> write_blob(const Digest& digest, std::uint64_t size, const Source& content,
                                    double seconds);
   void note_use(const EntryName& name);
@@ -78,6 +100,10 @@ class Store {
   PendingCounts pending_;
   mutable std::mutex used_mutex_;
   std::vector<EntryName> used_;
+  std::optional<RemoteStores> remotes_;
+  std::mutex remote_mutex_;
+  std::map<std::string, Fd> downloads_;  // by path; empty for what no remote has
+  std::set<std::string> shared_blobs_;
 };
 
 }  // namespace cachecc

@@ -1,0 +1,28 @@
+#pragma once
+#include <atomic>
+#include <functional>
+#include <string_view>
+
+#include "cachecc/base/messages.hpp"
+#include "cachecc/base/settings.hpp"
+
+namespace cachecc {
+
+// A helper's side of helper.hpp.
+
+struct Service {
+  /// Called on a thread for each request. `cancelled` is set if the caller goes away. The message
+  /// of an exception reaches the caller.
+  std::function<Message(std::string_view request, const std::atomic<bool>& cancelled)> answer;
+  /// Whether work goes on between requests.
+  std::function<bool()> is_busy = [] { return false; };
+};
+
+/// Leaves the caller's session and all its files, makes the service, and serves the socket that is
+/// stdin until it has been idle for long enough. Returns only if it was not started by cachecc.
+int serve_as_helper(const std::function<Service(const Settings&)>& make_service);
+
+/// For reading and writing, and without a name. Only in a helper.
+Fd scratch_file();
+
+}  // namespace cachecc

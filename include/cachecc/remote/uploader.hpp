@@ -1,0 +1,35 @@
+#pragma once
+#include <deque>
+#include <memory>
+#include <mutex>
+
+#include "cachecc/remote/level.hpp"
+#include "cachecc/store/uploads.hpp"
+
+namespace cachecc {
+
+/// Sends entries to one remote, a few at a time. It must live as long as the process.
+class Uploader {
+ public:
+  explicit Uploader(Level& level) : level_(level) {}
+
+  struct Job {
+    EntryName name;
+    Layout store;                      ///< Where the entry is, and where the outcome is counted.
+    std::shared_ptr<UploadMark> mark;  ///< Keeps `cachecc flush` waiting.
+    Fd file;                           ///< The entry, if it is not to be taken from the store.
+  };
+  void add(Job job);
+  bool is_busy() const;
+
+ private:
+  void work();
+  void upload(Job job);
+
+  Level& level_;
+  mutable std::mutex mutex_;
+  std::deque<Job> jobs_;
+  int workers_ = 0;
+};
+
+}  // namespace cachecc

@@ -1,0 +1,22 @@
+#pragma once
+#include <string>
+#include <string_view>
+
+#include "cachecc/base/digest.hpp"
+#include "cachecc/base/text.hpp"
+
+namespace cachecc {
+
+// The content of a Records entry: the newest few results of one command.
+//
+//   list = words(item)      item = identity record      (identity: a digest of the sources' state)
+
+/// Newest first.
+Words records_in(std::string_view list);
+
+std::string list_of(const Digest& identity, std::string_view record);
+
+/// `older`, with the newest record of `newer` in front.
+std::string merge_lists(std::string_view newer, std::string_view older);
+
+}  // namespace cachecc

@@ -1,0 +1,41 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "cachecc/store/layout.hpp"
+
+namespace cachecc {
+
+// How `cachecc flush` learns of uploads, whichever helper does them and with whatever settings: a
+// helper with uploads from a store holds a locked file in that store's folder `uploads`.
+
+/// The counter of uploads that failed since the last flush.
+constexpr std::string_view kFailedUploads = "uploads.failed";
+
+class UploadMark {
+ public:
+  explicit UploadMark(const Layout& layout);
+  UploadMark(const UploadMark&) = delete;
+  UploadMark& operator=(const UploadMark&) = delete;
+  ~UploadMark();
+
+ private:
+  std::string path_;
+  Fd file_;
+};
+
+/// Keeps the latest reason.
+void note_upload_failure(const Layout& layout, std::string_view why);
+
+struct Flushed {
+  std::int64_t failed = 0;
+  bool helper_died = false;  ///< With uploads in hand.
+  std::string last_failure;
+};
+
+/// Waits for the uploads, and reports each failure once. `waiting` is called now and then.
+Flushed flush_uploads(const Layout& layout, const std::function<void()>& waiting);
+
+}  // namespace cachecc

@@ -1,0 +1,32 @@
+#include "cachecc/base/pause.hpp"
+
+#include <algorithm>
+
+namespace cachecc {
+
+std::string Pause::reason() const {
+  const std::lock_guard lock(mutex_);
+  return reason_;
+}
+
+bool Pause::claim_retry() {
+  const std::lock_guard lock(mutex_);
+  if (reason_.empty() || Clock::now() < until_) return false;
+  length_ = std::min<std::chrono::seconds>(2 * length_, std::chrono::minutes(5));
+  until_ = Clock::now() + length_;
+  return true;
+}
+
+void Pause::fail(std::string why) {
+  const std::lock_guard lock(mutex_);
+  if (reason_.empty()) length_ = std::chrono::seconds(10);
+  reason_ = why.empty() ? "it failed" : std::move(why);
+  until_ = Clock::now() + length_;
+}
+
+void Pause::succeed() {
+  const std::lock_guard lock(mutex_);
+  reason_.clear();
+}
+
+}  // namespace cachecc

@@ -1,0 +1,32 @@
+#include "cachecc/cli/flush.hpp"
+
+#include <chrono>
+
+#include "cachecc/base/process.hpp"
+#include "cachecc/base/units.hpp"
+#include "cachecc/cli/terminal.hpp"
+#include "cachecc/store/uploads.hpp"
+
+namespace cachecc {
+
+int flush_command(const Settings& settings) {
+  if (settings.read_only) return 0;
+  const Flushed flushed = [&] {
+    Progress progress("Waiting for uploads,");
+    const auto start = std::chrono::steady_clock::now();
+    return flush_uploads(Layout(settings.dir), [&] {
+      progress.show(format_duration(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()));
+    });
+  }();
+  if (flushed.helper_died)
+    print({"", "cachecc: some uploads were lost, because cachecc-remote was killed\n"});
+  if (flushed.failed > 0)
+    print({"", concat({"cachecc: ", counted(flushed.failed, "upload", "uploads"),
+                       " failed; the last: ", printable(flushed.last_failure), "\n"})});
+  if (flushed.helper_died || flushed.failed > 0) return 1;
+  say("No upload is waiting, and none has failed.\n");
+  return 0;
+}
+
+}  // namespace cachecc

@@ -1,0 +1,104 @@
+"""Scenarios for shared stores, with real servers on loopback."""
+
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import servers
+from contenders import Contender, clean_environment
+from results import Row
+from workbench import PEERS, Workbench, interleaved
+
+HIT_ROUNDS = 20
+DELAY = 0.03
+
+
+def with_remote(contender: Contender, url: str) -> Contender:
+    variable = {"cachecc": "CACHECC_REMOTE", "ccache": "CCACHE_REMOTE_STORAGE",
+                "sccache": "SCCACHE_REDIS_ENDPOINT" if url.startswith("redis")
+                else "SCCACHE_WEBDAV_ENDPOINT"}[contender.name]
+    return replace(contender, env={**contender.env, variable: url})
+
+
+def flush(contender: Contender) -> None:
+    if contender.name == "cachecc":
+        subprocess.run([*contender.prefix, "flush"], env={**clean_environment(), **contender.env},
+                       check=True, stdout=subprocess.DEVNULL)
+
+
+def time_as_new_runner(contender: Contender, command: list[str], directory: Path) -> float:
+    shutil.rmtree(contender.store, ignore_errors=True)
+    (directory / "out.o").unlink()
+    return contender.time(command, directory)
+
+
+def hits_from(bench: Workbench, server: servers.Server, scheme: str) -> Iterator[Row]:
+    url = f"{scheme}://127.0.0.1:{server.port}"
+    contenders = [with_remote(contender, url) for contender in bench.only(*PEERS, "cachecc")]
+    ours = contenders[-1]
+    for source in ("light.cu", "thrust.cu"):
+        directory, command = bench.checkout(), bench.command(source)
+        for contender in contenders:
+            contender.empty()
+            contender.time(command, directory)
+            flush(contender)
+        bench.checkout()  # a fresh clone
+        (directory / "out.o").touch()
+        row = Row(f"empty local store, warm {scheme}: {source}", ("ccache",), 1)
+        for number, contender in enumerate(interleaved(contenders, HIT_ROUNDS)):
+            if contender.name != "sccache" or number < 3 * bench.rounds:
+                row.add(contender.name, time_as_new_runner(contender, command, directory))
+        yield row
+        yield Row(row.work, ("sccache",), 0.5, row.samples)
+
+    row = Row(f"the last, with {DELAY * 1000:.0f} ms added to each request", ("no delay",))
+    relay = servers.Relay(server.port, lambda _, is_request: time.sleep(DELAY * is_request))
+    far = with_remote(ours, f"{scheme}://127.0.0.1:{relay.port}")
+    for contender in interleaved([far, replace(ours, name="no delay")], HIT_ROUNDS):
+        row.add(contender.name, time_as_new_runner(contender, command, directory))
+    relay.close()
+    yield row
+
+
+def remote_hits(bench: Workbench) -> Iterator[Row]:
+    # nginx's own WebDAV module lacks the PROPFIND that sccache needs.
+    for scheme, server in (("redis", servers.redis(bench.scratch / "redis")),
+                           ("http", servers.rclone(bench.scratch / "dav", "webdav"))):
+        try:
+            yield from hits_from(bench, server, scheme)
+        finally:
+            server.kill()
+
+
+def remote_misses(bench: Workbench) -> Iterator[Row]:
+    directory, server = bench.checkout(), servers.redis(bench.scratch / "redis")
+    ours = with_remote(bench.only("cachecc")[0], f"redis://127.0.0.1:{server.port}")
+    row = Row("empty cache and empty Redis: heavy.cu", ("nvcc",), 1.03)
+    try:
+        for contender in interleaved([*bench.only("nvcc"), ours], 2 * bench.rounds):
+            contender.empty()
+            subprocess.run(["redis-cli", "-p", str(server.port), "flushall"], check=True,
+                           stdout=subprocess.DEVNULL)
+            row.add(contender.name, contender.time(bench.command("heavy.cu"), directory))
+            flush(contender)
+    finally:
+        server.kill()
+    yield row
+
+
+def dead_remote(bench: Workbench) -> Iterator[Row]:
+    """A server that accepts connections and says nothing is the dearest kind of dead."""
+    directory, alone = bench.checkout(), bench.only("cachecc")[0]
+    totals = {"cachecc": 0.0, "no remote": 0.0}
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        ours = with_remote(alone, f"http://127.0.0.1:{silent.getsockname()[1]}")
+        contenders = [ours, replace(alone, name="no remote")]
+        for number, contender in enumerate(interleaved(contenders, 100)):
+            (directory / f"k{number}.cu").write_text(f"__global__ void k{number}() {{}}\n")
+            totals[contender.name] += contender.time(bench.command(f"k{number}.cu"), directory)
+    yield Row("100 new files, with a silent remote", ("no remote",), None,
+              {name: [seconds] for name, seconds in totals.items()})
