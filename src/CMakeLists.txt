@@ -46,6 +46,9 @@ function(cachecc_helper name)
 endfunction()
 
 cachecc_helper(remote cachecc_store CURL::libcurl cachecc::hiredis)
+if(TARGET cachecc_reapi)
+  cachecc_helper(executor cachecc_base cachecc_reapi)
+endif()
 
 # With CMAKE_UNITY_BUILD: these have flags or macros of their own, or change with every commit.
 set_source_files_properties(base/digest.cpp base/settings_file.cpp base/xxh3_avx2.cpp "${version_source}"

@@ -54,6 +54,12 @@ Fd socket_at(const std::string& path, int (*attach)(int, const sockaddr*, sockle
 
 }  // namespace
 
+std::string runtime_directory() {
+  std::string path = socket_directory(Environment::current());
+  open_private_directory(path);
+  return path;
+}
+
 std::string find_helper(std::string_view program) {
   const std::string directory(dir_name(own_executable()));
   for (const char* place : {".", "../libexec/cachecc"})
@@ -110,8 +116,11 @@ Fd Helper::connect_or_start() const {
   const Fd listener = socket_at(socket_, ::bind);
   if (!listener || ::listen(listener.get(), SOMAXCONN) != 0) throw_errno("listen at", socket_);
   ::flock(directory.get(), LOCK_UN);
-  const Outcome started = run(
-      {.argv = {path_}, .environment = environment_, .directory = "/", .input = listener.get()});
+  const Outcome started = run({.argv = {path_},
+                               .environment = environment_,
+                               .directory = "/",
+                               .input = listener.get(),
+                               .only_waits = true});
   if (!started.ok())
     throw std::runtime_error(concat({program_, " does not start: ", trim(started.said.err)}));
   return socket_at(socket_, ::connect);

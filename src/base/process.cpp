@@ -17,6 +17,8 @@
 #include <cstring>
 
 #include <boost/version.hpp>
+
+#include "cachecc/base/local_slots.hpp"
 #if BOOST_VERSION >= 108600
 #include <boost/process/v1/child.hpp>
 #include <boost/process/v1/exe.hpp>
@@ -131,6 +133,7 @@ Diagnostics drain(int out, int err, pid_t child) {
 }  // namespace
 
 Outcome run(const Command& command) {
+  const Fd slot = command.only_waits ? Fd() : take_local_slot();
   const auto start = std::chrono::steady_clock::now();
   Channel out = open_pipe();
   Channel err = command.terminal ? open_terminal() : open_pipe();

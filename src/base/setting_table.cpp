@@ -1,5 +1,6 @@
 #include "cachecc/base/setting_table.hpp"
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 
@@ -63,6 +64,36 @@ double parse_timeout(Text value) {
   return seconds;
 }
 
+void set_executor(Settings& settings, Text value) {
+  const RemoteAddress url = value == "off" ? RemoteAddress() : parse_url(trim(value));
+  if (value != "off" &&
+      (!is_one_of(url.scheme, {"grpc", "grpcs"}) || url.has_secret() || !url.path.empty()))
+    throw std::invalid_argument(
+        "grpc://HOST:PORT or grpcs://HOST:PORT; the instance and credentials have settings of "
+        "their own");
+  settings.executor.uses_tls = url.scheme == "grpcs";
+  const unsigned usual_port = settings.executor.uses_tls ? 443 : 80;
+  settings.executor.address =
+      url.host.empty()
+          ? ""
+          : concat({url.host, ":", std::to_string(url.port != 0 ? url.port : usual_port)});
+}
+
+Words parse_pairs(Text value) {
+  Words pairs;
+  for (const std::string& item : split(unless_off(value), ',')) {
+    Text rest = trim(item);
+    if (rest.empty()) continue;
+    const Text name =
+        take_while(rest, [](char c) { return is_name_char(c) || c == '-' || c == '.'; });
+    if (name.empty() || !take(rest, "=") ||
+        std::any_of(rest.begin(), rest.end(), [](char c) { return c < ' ' || c > '~'; }))
+      throw std::invalid_argument("NAME=VALUE pairs in ASCII, separated by commas");
+    pairs.emplace_back(trim(item));
+  }
+  return pairs;
+}
+
 constexpr bool kPath = true;
 
 constexpr std::array kSettings{
@@ -87,6 +118,30 @@ constexpr std::array kSettings{
                 [](Settings& s, Text value) { s.remote_timeout = parse_timeout(value); }},
     SettingInfo{"helper_idle", "2m", "when an idle network helper exits",
                 [](Settings& s, Text value) { s.helper_idle = parse_timeout(value); }},
+    SettingInfo{"executor", "",
+                "a Remote Execution service for cicc and ptxas: grpc(s)://HOST:PORT", set_executor,
+                !kPath, 0,
+                [](Text value) { return std::string(contains(value, "@") ? "..." : value); }},
+    SettingInfo{"executor_instance", "", "its instance name",
+                [](Settings& s, Text value) { s.executor.instance = value; }},
+    SettingInfo{"executor_properties", "", "its platform properties: NAME=VALUE,...",
+                [](Settings& s, Text value) { s.executor.properties = parse_pairs(value); }, !kPath,
+                ','},
+    SettingInfo{"executor_headers", "", "headers with its credentials: NAME=VALUE,...",
+                [](Settings& s, Text value) { s.executor.headers = parse_pairs(value); }, !kPath,
+                ',', [](Text /*value*/) { return std::string("..."); }},
+    SettingInfo{"executor_ca_file", "", "the authorities to trust for it",
+                [](Settings& s, Text value) { s.executor.ca_file = unless_off(value); }, kPath},
+    SettingInfo{"executor_cert_file", "", "our certificate for it",
+                [](Settings& s, Text value) { s.executor.cert_file = unless_off(value); }, kPath},
+    SettingInfo{"executor_key_file", "", "that certificate's key",
+                [](Settings& s, Text value) { s.executor.key_file = unless_off(value); }, kPath},
+    SettingInfo{"executor_timeout", "1h", "how long a step may queue and run there",
+                [](Settings& s, Text value) { s.executor.timeout = parse_timeout(value); }},
+    SettingInfo{"step_prefix", "", "a cluster's launcher for cicc and ptxas, such as srun -n1",
+                [](Settings& s, Text value) { s.step_prefix = unless_off(trim(value)); }},
+    SettingInfo{"local_jobs", "auto", "with either: tools to run at once on this machine",
+                [](Settings& s, Text value) { s.local_jobs = parse_jobs(value); }},
     SettingInfo{"shared", "false", "the store belongs to its directory's group",
                 [](Settings& s, Text value) { s.shared = parse_switch(value); }},
     SettingInfo{"read_only", "false", "use the store, but change nothing in it",

@@ -9,6 +9,7 @@
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/base/remote_action.hpp"
 #include "cachecc/base/setting_table.hpp"
 #include "cachecc/base/temporary_directory.hpp"
 #include "cachecc/base/units.hpp"
@@ -67,6 +68,12 @@ std::string check_remote(const Settings& settings, std::size_t level) {
   }
 }
 
+std::string check_executor(const Settings& settings) {
+  if (find_helper(kExecutorProgram).empty())
+    throw std::runtime_error(std::string(kNoExecutorProgram));
+  return settings.executor.address + ": " + executor_helper(settings).ask("").bytes;
+}
+
 std::string version_of(const std::string& program, const Environment& environment,
                        std::string_view marker) {
   const Outcome answer = run({{program, "--version"}, environment});
@@ -99,6 +106,7 @@ std::string check_compile(Words argv, Environment environment, const std::string
   environment.set("CACHECC_DIR", own.dir);
   environment.set("CACHECC_BUILD_LOG", own.build_log);
   environment.set("CACHECC_MAX_SIZE", "1G");
+  environment.set("CACHECC_LOG", join_path(scratch, "log"));
   for (const char* name : {"CACHECC_READ_ONLY", "CACHECC_DISABLE", "CACHECC_REMOTE"})
     environment.set(name, "off");
   argv.insert(argv.begin(), own_executable());
@@ -116,10 +124,15 @@ std::string check_compile(Words argv, Environment environment, const std::string
   if (calls[0].verdict == Verdict::PassedThrough)
     throw std::runtime_error(
         concat({"passed through: ", explain_reason(calls[0].reason), "\n", calls[0].detail}));
+  for (const std::string& line : split(read_file(join_path(scratch, "log")), '\n'))
+    if (contains(line, " runs here instead: "))
+      throw std::runtime_error(line.substr(line.find("] ") + 2));
   if (calls[1].verdict != Verdict::Hit)
     throw std::runtime_error("the second compile was no hit\n" + calls[1].detail);
   return fmt::format(
-      "{}, then a hit in {:.0f} ms{}{}", format_duration(calls[0].seconds), calls[1].seconds * 1000,
+      "{}{}, then a hit in {:.0f} ms{}{}", format_duration(calls[0].seconds),
+      count_of(calls[0].counts, "executor.steps") > 0 ? " with cicc and ptxas elsewhere" : "",
+      calls[1].seconds * 1000,
       count_of(calls[2].counts, "verify.checked") > 0 ? ", with the same result as nvcc's" : "",
       calls[0].detail.empty() ? ""
                               : "\nHits have to run the preprocessors, because " + calls[0].detail);
@@ -136,6 +149,8 @@ int doctor_command(const Settings& settings, Words argv) {
   checkup.run("store", [&] { return check_local_store(settings); });
   for (std::size_t level = 0; level < settings.remotes.size(); ++level)
     checkup.run("remote", [&] { return check_remote(settings, level); });
+  if (!settings.executor.address.empty())
+    checkup.run("executor", [&] { return check_executor(settings); });
 
   if (!checkup.run("temporary", [&] {
         return std::string(

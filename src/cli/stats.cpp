@@ -87,6 +87,9 @@ Json statistics(const Settings& settings, const Counts& counts) {
   stats["verify"] = {{"checked", count_of(counts, "verify.checked")},
                      {"mismatches", count_of(counts, "verify.mismatches")}};
   stats["remote"] = remote_statistics(settings, counts);
+  for (const std::string name :
+       {"steps", "cached", "kept_local", "fallbacks", "bytes_sent", "bytes_received"})
+    stats["executor"][name] = count_of(counts, "executor." + name);
   stats["passthrough_reasons"] = Json::object();
   for (const auto& [name, count] : counts)
     if (std::string_view reason = name; take(reason, "passthrough."))
@@ -163,6 +166,13 @@ std::string totals_text(const Json& stats) {
   if (const Json& verify = stats["verify"]; verify["checked"] != 0)
     line("Verified", fmt::format("{}, with {}", verify["checked"].dump(),
                                  counted(verify["mismatches"], "mismatch", "mismatches")));
+  if (const Json& executor = stats["executor"];
+      executor["steps"] != 0 || executor["kept_local"] != 0 || executor["fallbacks"] != 0)
+    line("Executor",
+         fmt::format("{} ({} from its cache), {} kept here, {} redone here; {} sent, {} received",
+                     counted(executor["steps"], "step", "steps"), executor["cached"].dump(),
+                     executor["kept_local"].dump(), executor["fallbacks"].dump(),
+                     format_size(executor["bytes_sent"]), format_size(executor["bytes_received"])));
   const Json& store = stats["store"];
   const std::string limit = fmt::format(" of {} ({})", format_size(store["max_bytes"]),
                                         share(store["bytes"], store["max_bytes"]));

@@ -1,6 +1,7 @@
 #include "cachecc/compile/device_steps.hpp"
 
 #include "cachecc/compile/device_reuse.hpp"
+#include "cachecc/compile/offload.hpp"
 #include "cachecc/key/conditions.hpp"
 #include "cachecc/key/step_key.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
@@ -81,8 +82,9 @@ StepResult run_device_step(const Session& session, const Step& step) {
       command.argv[0].starts_with('/'))
     command.directory = session.workspace;
 
+  bool offloaded = false;
   const auto run_tool = [&] {
-    StepResult result{run(command)};
+    StepResult result{offloaded ? run_offloaded(session, step, command) : run(command)};
     if (!result.outcome.ok()) return result;
     if (step.makes_module_id()) stabilise_module_id(session, step, action.detail, result);
     result.opaque = step.kind == StepKind::Cicc && has_opaque_output(step);
@@ -94,8 +96,10 @@ StepResult run_device_step(const Session& session, const Step& step) {
     return result;
   };
   return run_cached(session, action, [&] {
-    const bool probes = step.kind == StepKind::Cicc && session.reuses() && can_be_probed(step) &&
-                        named.existing().empty();
+    offloaded = is_offloaded(session, step);
+    // A probe is local work, which is what limits a build with a cluster.
+    const bool probes = step.kind == StepKind::Cicc && !offloaded && session.reuses() &&
+                        can_be_probed(step) && named.existing().empty();
     StepResult result =
         probes
             ? reuse_or_run_cicc(session, step, cicc_flags_key(step, tool, surroundings), run_tool)

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "cachecc/base/at_exit.hpp"
+#include "cachecc/base/helper.hpp"
+#include "cachecc/base/local_slots.hpp"
 #include "cachecc/base/temporary_directory.hpp"
 #include "cachecc/compile/crash.hpp"
 #include "cachecc/compile/outputs.hpp"
@@ -51,6 +53,16 @@ void judge(const Session& session, const StepResults& results, Served& served) {
   verdict = served.used_store ? Verdict::Partial : Verdict::Miss;
   if (!ran) verdict = Verdict::Hit;
   if (!served.outcome.ok()) verdict = Verdict::Failed;
+}
+
+/// Hundreds of calls may be in flight, and most of them only wait.
+void share_this_machine(const Settings& settings) {
+  try {
+    limit_local_tools(settings.local_jobs == 0 ? available_cores() : settings.local_jobs,
+                      runtime_directory());
+  } catch (const std::exception& error) {
+    log_notice(concat({"local tools are not limited: ", error.what()}));
+  }
 }
 
 Surroundings surroundings_of_steps(const Call& call, const Plan& plan,
@@ -104,7 +116,10 @@ std::optional<Served> serve_from_record(const Call& call, Store& store) {
 
 Served serve_by_steps(const Call& call, Store& store) {
   if (!store.prepare()) throw Unsupported(Reason::StoreUnusable, store.layout().root());
-  keep_freed_memory();
+  if (call.settings.offloads())
+    share_this_machine(call.settings);
+  else
+    keep_freed_memory();
   const std::string temporary = temporary_root(call);
   const TemporaryDirectory workspace(temporary);
   const std::int64_t planned = file_clock_now();

@@ -7,6 +7,7 @@
 #include "cachecc/base/log.hpp"
 #include "cachecc/compile/device_steps.hpp"
 #include "cachecc/compile/host_step.hpp"
+#include "cachecc/compile/offload.hpp"
 #include "cachecc/compile/recording.hpp"
 #include "cachecc/compile/step_order.hpp"
 
@@ -32,8 +33,10 @@ StepResult run_step(const Session& session, const Step& step, const HostCompiler
     case StepKind::Link:
       return {run(session.command({"/bin/sh", "-c", step.line}))};
     case StepKind::Preprocess:
-    case StepKind::Verify:
-      return {run(session.command(step.argv))};
+    case StepKind::Verify: {
+      const Command command = session.command(step.argv);
+      return {is_offloaded(session, step) ? run_offloaded(session, step, command) : run(command)};
+    }
     case StepKind::Host:
       return run_host_step(session, step, compilers.at(&step), head_start);
     default:

@@ -18,13 +18,24 @@ EntryName name_of_times(const Session& session) {
   return {EntryKind::Memo, Key("step times").add("source", path).digest()};
 }
 
+/// In milliseconds, by the steps' counter names.
+Counts recorded_times(const Session& session) {
+  return decode_counts(session.store.get(name_of_times(session)).value_or("")).value_or(Counts());
+}
+
 }  // namespace
+
+std::optional<double> recorded_seconds(const Session& session, const Step& step) {
+  const std::int64_t milliseconds = count_of(recorded_times(session), counter_of(step));
+  return milliseconds > 0 ? std::optional(static_cast<double>(milliseconds) / 1000) : std::nullopt;
+}
 
 Schedule schedule_of(const Session& session) {
   const Call& call = session.call;
   const unsigned jobs = call.settings.jobs.value_or(call.arguments.threads);
   Schedule schedule{jobs == 0 ? available_cores() : jobs, call.arguments.threads != 1};
-  if (call.settings.jobs) return schedule;
+  if (call.settings.offloads()) schedule.jobs = static_cast<unsigned>(session.plan.steps.size());
+  if (call.settings.jobs || call.settings.offloads()) return schedule;
   schedule.makeflags = call.surroundings.environment.get("MAKEFLAGS");
   schedule.jobs_need_tokens =
       has(call.arguments.words, "--jobserver") || has(call.arguments.words, "-jobserver");
@@ -38,8 +49,7 @@ std::vector<Task> tasks_of(const Session& session, const Schedule& schedule) {
     tasks.push_back({std::move(dependencies)});
 
   if (schedule.is_parallel()) {
-    const Counts times =
-        decode_counts(session.store.get(name_of_times(session)).value_or("")).value_or(Counts());
+    const Counts times = recorded_times(session);
     for (std::size_t i = steps.size(); i-- > 0;) {
       tasks[i].priority += 1 + static_cast<double>(count_of(times, counter_of(steps[i])));
       for (const std::size_t earlier : tasks[i].after)
@@ -64,12 +74,12 @@ void add_head_start(std::vector<Task>& tasks) {
 }
 
 void remember_times(const Session& session, const StepResults& results) {
-  if (group_chains(session.plan).size() < 2) return;
+  if (group_chains(session.plan).size() < 2 && !session.call.settings.offloads()) return;
   Counts times;
   bool ran = false;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Step& step = session.plan.steps[i];
-    if (!results[i] || step.architecture.empty()) continue;
+    if (!results[i] || !results[i]->outcome.ok() || step.architecture.empty()) continue;
     times[counter_of(step)] = std::llround(results[i]->outcome.seconds * 1000);
     ran = ran || (is_cacheable(step.kind) && !results[i]->hit);
   }

@@ -5,6 +5,7 @@
 #include "cachecc/base/path.hpp"
 #include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/key/inputs.hpp"
+#include "cachecc/key/named_files.hpp"
 #include "cachecc/nvcc/chains.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
 

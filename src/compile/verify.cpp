@@ -145,6 +145,8 @@ Outcome verify(const Call& call, Store& store, const Served& served) {
     Settings bare = call.settings;
     bare.dir.clear();
     bare.reuse = Reuse::Off;
+    bare.executor = {};
+    bare.step_prefix.clear();
     Store none(bare);
     const Served fresh = serve_by_steps({bare, call.nvcc, call.arguments, call.surroundings}, none);
     if (fresh.outcome.ok() && (fresh.replaced_module_id || !bare.base_dirs.empty())) {

@@ -7,11 +7,15 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from servers import Relay, Server
 
 CACHECC = os.path.abspath(os.environ.get("CACHECC", Path(__file__).parents[2] / "build/cachecc"))
 NVCC = shutil.which(os.environ.get("NVCC", "nvcc")) or "nvcc"
@@ -191,6 +195,21 @@ class WithHelpers(Project):
         super().setUp()
         self.env = {name: value for name, value in self.env.items() if not name.startswith("AWS_")}
         self.env["HOME"] = str(self.root)
+
+    def serve(self, server: Server) -> Server:
+        self.addCleanup(server.kill)
+        return server
+
+    def relay(self, port: int, on_data: Callable[[bytes, bool], None]) -> int:
+        relay = Relay(port, on_data)
+        self.addCleanup(relay.close)
+        return relay.port
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + 120
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
 
     def helpers(self) -> list[Path]:
         """The /proc directories of this test's. They exit when their socket is removed."""

@@ -1,5 +1,6 @@
 """Real servers on loopback, and a relay that can delay or watch their traffic."""
 
+import os
 import socket
 import subprocess
 import threading
@@ -47,27 +48,39 @@ def redis(directory: Path, *options: str) -> Server:
 
 def rclone(directory: Path, protocol: str, *options: str) -> Server:
     return Server(directory, ["rclone", "serve", protocol, "data", "--config", "", "--addr",
-                              "127.0.0.1:{port}", "--dir-cache-time", "0s", *options])
+                              "127.0.0.1:{port}", "--dir-cache-time", "1s", *options])
 
 
-def nginx(directory: Path, directives: str = "", tls: bool = False) -> Server:
+def certify(directory: Path) -> None:
+    """Makes cert.pem and key.pem."""
+    directory.mkdir(parents=True, exist_ok=True)
+    subprocess.run("openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem"
+                   " -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split(),
+                   cwd=directory, check=True, capture_output=True)
+
+
+def worker(directory: Path, *options: str) -> Server:
+    """Only under with-worker."""
+    return Server(directory, [os.environ["TEST_WORKER"], "--worker", str(directory), "{port}",
+                              "--jobs=16", *options])
+
+
+def nginx(directory: Path, directives: str = "", tls: bool = False, protocol: str = "") -> Server:
     """With `tls`, its certificate is `directory`/cert.pem."""
     port = free_port()
     directory.mkdir(parents=True, exist_ok=True)
     if tls:
-        subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout"
-                       " key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-                       .split(), cwd=directory, check=True, capture_output=True)
+        certify(directory)
         directives += " ssl_certificate cert.pem; ssl_certificate_key key.pem;"
     temporary = "".join(f"{kind}_temp_path tmp; "
                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (directory / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid nginx.pid; events {{}}
+        daemon off; master_process off; user root; pid nginx.pid; events {{}}
         http {{
           log_format brief '$connection $request_method $status'; access_log access brief;
           {temporary}
           server {{
-            listen 127.0.0.1:{port} {'ssl' if tls else ''}; root data; {directives}
+            listen 127.0.0.1:{port} {'ssl' if tls else ''} {protocol}; root data; {directives}
             dav_methods PUT; create_full_put_path on; client_max_body_size 0;
           }}
         }}""")

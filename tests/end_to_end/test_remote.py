@@ -6,14 +6,13 @@ import signal
 import socket
 import subprocess
 import threading
-import time
 import unittest
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import servers
 from harness import CACHECC, COMPILE, KERNEL, SLIM_FLAGS, Result, WithHelpers
-from servers import Relay, Server
+from servers import Server
 
 ARGS = f"{SLIM_FLAGS} -MD {COMPILE}"
 KEYS = {"AWS_ACCESS_KEY_ID": "the-id", "AWS_SECRET_ACCESS_KEY": "hunter2"}
@@ -25,15 +24,6 @@ class Team(WithHelpers):
         self.write("k.cu", '#include "api.h"\n' + KERNEL)
         self.write("api.h", "int first();\n")
         self.machines = 0
-
-    def serve(self, server: Server) -> Server:
-        self.addCleanup(server.kill)
-        return server
-
-    def relay(self, server: Server, on_data: Any) -> int:
-        relay = Relay(server.port, on_data)
-        self.addCleanup(relay.close)
-        return relay.port
 
     def new_machine(self) -> Result:
         """Compiles with an empty local store, and a fresh clone."""
@@ -220,7 +210,7 @@ class Levels(Team):
                 if kinds[-1] == b"b":
                     both.wait()
 
-        self.env["CACHECC_REMOTE"] = f"redis://127.0.0.1:{self.relay(server, watch)}"
+        self.env["CACHECC_REMOTE"] = f"redis://127.0.0.1:{self.relay(server.port, watch)}"
         self.assertEqual(self.new_machine().started, [])
         self.assertEqual(kinds, [b"r", b"b", b"b"])
 
@@ -252,7 +242,7 @@ class Trouble(Team):
             reach(server.port)
             self.new_machine()
             self.command("flush")
-        reach(self.relay(server, cut))
+        reach(self.relay(server.port, cut))
         made = self.new_machine().files
         self.assertEqual(made, self.__dict__.setdefault("expected", made))
         self.assertIn("uploads failed", self.refusal("flush"))
@@ -283,10 +273,7 @@ class Trouble(Team):
         os.kill(int(helper.name), signal.SIGKILL)
         self.env["CACHECC_HELPER_IDLE"] = "0.2s"
         self.assertEqual(self.new_machine().started, [])
-        deadline = time.monotonic() + 60
-        while self.helpers():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.05)
+        self.wait_until(lambda: not self.helpers())
         self.assertEqual(self.new_machine().started, [])
 
     def test_a_missing_helper_fails_no_compile(self) -> None:

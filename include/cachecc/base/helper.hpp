@@ -28,6 +28,9 @@ class Helper {
   std::string socket_;
 };
 
+/// This user's private directory for sockets and locks. Throws if another user has taken its name.
+std::string runtime_directory();
+
 /// Beside cachecc, or in ../libexec/cachecc. Empty if it is not installed.
 std::string find_helper(std::string_view program);
 

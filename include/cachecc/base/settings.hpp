@@ -26,6 +26,18 @@ struct PtxasRule {
   std::string origin;  ///< Where it was set.
 };
 
+struct ExecutorSettings {
+  std::string address;  ///< HOST:PORT; empty for none.
+  bool uses_tls = false;
+  std::string instance;
+  Words properties;  ///< As `NAME=value`, as are the headers.
+  Words headers;
+  std::string ca_file;
+  std::string cert_file;
+  std::string key_file;
+  double timeout = 3600;
+};
+
 /// See setting_table.cpp for what each means.
 struct Settings {
   std::string dir;
@@ -46,6 +58,9 @@ struct Settings {
   std::vector<RemoteAddress> remotes;
   double remote_timeout = 3;
   double helper_idle = 120;
+  ExecutorSettings executor;
+  std::string step_prefix;
+  unsigned local_jobs = 0;  ///< 0 means one for each core.
 
   struct Given {
     std::string value;
@@ -58,6 +73,7 @@ struct Settings {
   /// One sentence for each thing that was not understood.
   Words problems;
 
+  bool offloads() const { return !executor.address.empty() || !step_prefix.empty(); }
   bool overrides_ptxas() const { return !ptxas.empty() || !ptxas_rules.empty(); }
   std::string origin_of(std::string_view key) const {
     const auto found = given.find(key);

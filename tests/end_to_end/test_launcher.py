@@ -1,0 +1,55 @@
+"""cicc and ptxas run behind a cluster's launcher, and local work is limited meanwhile."""
+
+import shutil
+import subprocess
+import unittest
+
+from harness import CACHECC, COMPILE, KERNEL, SLIM_FLAGS, Project
+
+ARGS = f"{SLIM_FLAGS} {COMPILE}"
+
+
+class Launcher(Project):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("k.cu", KERNEL + "__global__ void idle() { int unused; }\n")
+
+    def launcher(self, script: str) -> str:
+        return f"'{self.write('../my srun', '#!/bin/sh' + chr(10) + script + chr(10))}' -n1"
+
+    def test_a_node_that_has_its_own_tmp_and_environment(self) -> None:
+        node = self.launcher(
+            f'shift; echo "srun: job queued" >&2; echo "$*" >> {self.root}/seen; cd /\n'
+            f'exec unshare -rm sh -c "mount -t tmpfs none {self.tmp} && exec env -i $*"')
+        self.check_twice(f"-lineinfo -Xptxas -v -arch=sm_90 {ARGS}", CACHECC_STEP_PREFIX=node)
+        self.assertEqual(len((self.root / "seen").read_text().splitlines()), 5)
+        self.assertEqual(self.stats()["executor"]["steps"], 5)
+        said = self.refusal("doctor", self.nvcc, CACHECC_STEP_PREFIX=node,
+                            CACHECC_TEMP_DIR=str(self.tmp))
+        self.assertIn("do the nodes see", said)
+
+    def test_a_launcher_that_does_nothing_costs_no_build(self) -> None:
+        for prefix in (self.launcher("exit 0"), "false", "/missing", "a | b"):
+            shutil.rmtree(self.store, ignore_errors=True)
+            self.check(ARGS, CACHECC_STEP_PREFIX=prefix)
+            self.assertEqual(self.stats()["executor"]["fallbacks"], 2)
+
+    def test_local_tools_are_limited_across_calls(self) -> None:
+        busy = self.root / "busy"
+        self.own_toolkit(**{"cudafe++": f'mkdir {busy} && "$REAL" "$@" && sleep 0.2 && rmdir {busy}'})
+        env = {**self.env, "CACHECC_STEP_PREFIX": "env", "CACHECC_LOCAL_JOBS": "1"}
+        for n in range(4):
+            self.write(f"k{n}.cu", KERNEL)
+        compiles = [subprocess.Popen([CACHECC, self.nvcc, *SLIM_FLAGS.split(), "-c", f"k{n}.cu"],
+                                     cwd=self.dir, env=env) for n in range(4)]
+        self.assertEqual([process.wait() for process in compiles], [0] * 4)
+
+    def test_an_executor_without_its_helper_gets_a_message(self) -> None:
+        alone = shutil.copy(CACHECC, self.tmp)
+        result = self.execute([alone, self.nvcc, *ARGS.split()], CACHECC_EXECUTOR="grpc://127.0.0.1:1")
+        self.assertEqual((result.status, list(result.files)), (0, ["k.o"]))
+        self.assertEqual(result.stderr.count("cachecc-executor is not installed"), 1)
+
+
+if __name__ == "__main__":
+    unittest.main()
