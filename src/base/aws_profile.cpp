@@ -52,6 +52,8 @@ AwsProfile aws_profile(const Environment& environment, std::string_view credenti
   add_section(credentials, {name}, file);
   add_section(config, {name == "default" ? name : "", "profile " + name}, file);
 
+  const bool is_missing =
+      name != "default" && file.empty() && variable("AWS_ACCESS_KEY_ID").empty();
   AwsProfile profile{file["aws_access_key_id"], file["aws_secret_access_key"],
                      file["aws_session_token"]};
   // All three from one place, or a key would be paired with another's token.
@@ -64,6 +66,7 @@ AwsProfile aws_profile(const Environment& environment, std::string_view credenti
   profile.endpoint = first_of(
       {variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL"), file["endpoint_url"]});
   while (profile.endpoint.ends_with('/')) profile.endpoint.pop_back();
+  profile.is_missing = is_missing;
   return profile;
 }
 

@@ -103,7 +103,7 @@ int serve_as_helper(const std::function<Service(const Settings&)>& make_service)
         --connections;
       }).detach();
     }
-    if (called || connections > 0 || service.is_busy()) {
+    if (service.keep_up() || called || connections > 0) {
       last_work = Clock::now();
     } else if (closing) {
       ::_exit(0);  // threads may still hang on a dead server

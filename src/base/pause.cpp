@@ -1,12 +1,18 @@
 #include "cachecc/base/pause.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 namespace cachecc {
 
 std::string Pause::reason() const {
   const std::lock_guard lock(mutex_);
   return reason_;
+}
+
+bool Pause::is_over() const {
+  const std::lock_guard lock(mutex_);
+  return Clock::now() >= until_;
 }
 
 bool Pause::claim_retry() {

@@ -105,6 +105,9 @@ RemoteAddress parse_url(std::string_view url) {
   } else {
     take_authority(url, address);
   }
+  // After a mistyped separator, a secret would be taken for a part of the path, which is shown.
+  expect(!contains(url, "token=") && !(contains(url, ":") && contains(url, "@")),
+         "URLs with | before each option, and :// after each scheme");
   while (url.ends_with('/')) url.remove_suffix(1);
   address.path = percent_decode(url);
   expect(address.path.find('\0') == std::string::npos, "a URL without %00");

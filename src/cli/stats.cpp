@@ -13,6 +13,7 @@
 #include "cachecc/nvcc/unsupported.hpp"
 #include "cachecc/store/eviction.hpp"
 #include "cachecc/store/journal.hpp"
+#include "cachecc/store/uploads.hpp"
 
 namespace cachecc {
 namespace {
@@ -23,8 +24,11 @@ Counts counts_to_show(const Settings& settings, bool zero) {
   const CounterFile file{Layout(settings.dir)};
   if (settings.build_log.empty()) {
     if (zero && settings.read_only) throw std::runtime_error("the store is read-only");
-    if (zero) return file.reset();
-    return settings.read_only ? file.peek() : file.read();
+    if (!zero) return settings.read_only ? file.peek() : file.read();
+    Counts counts = file.reset();
+    if (const std::int64_t failed = count_of(counts, kFailedUploads); failed > 0)
+      file.add({{std::string(kFailedUploads), failed}});  // the next flush has yet to report them
+    return counts;
   }
   Counts counts;
   for (const Event& event : read_events(settings)) merge(counts, event.counts);

@@ -39,8 +39,9 @@ std::string why_ptxas_is_not_hermetic(const Session& session, const Step& step) 
     const auto file = file_in_ptx_line(line);
     if (file && !has_proven_toolkit(session.plan))
       why = "line tables are untested with this toolkit";
-    if (file && file->starts_with('/') && !is_file(*file))
-      why = "its line tables name a missing file";
+    // ptxas looks for a name with escapes as it stands, and so in vain.
+    if (file && (contains(line, "\\") || (file->starts_with('/') && !is_file(*file))))
+      why = "its line tables name a file that ptxas will not find";
   });
   return why;
 }

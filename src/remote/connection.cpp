@@ -6,6 +6,11 @@
 
 namespace cachecc {
 
+bool is_about_one_entry(const std::exception& error) {
+  const auto* known = dynamic_cast<const RemoteError*>(&error);
+  return known && known->kind() == RemoteError::Kind::ThisEntry;
+}
+
 void Transfer::count(std::uint64_t bytes) {
   moved += bytes;
   if (abandoned) throw RemoteError(RemoteError::Kind::Lasting, "it timed out");

@@ -28,14 +28,15 @@ class DirectoryConnection : public Connection {
   }
 
   void put(Transfer& transfer) override {
-    // All below the root get its permissions, whatever the umask of whoever writes.
+    // All below the root get its permissions, whatever the umask of whoever writes. Not the sticky
+    // bit, because an entry may have to be replaced by another user.
     struct stat root {};
-    if (!make_directories(address_.path, 0777) || ::stat(address_.path.c_str(), &root) != 0)
-      throw_errno("make", address_.path);
+    ::mkdir(address_.path.c_str(), 0777);  // but no parent, which may be a mount that is missing
+    if (::stat(address_.path.c_str(), &root) != 0) throw_errno("make", address_.path);
     const std::string path = join_path(address_.path, key_of(transfer.name));
     for (const std::string_view directory : {dir_name(dir_name(path)), dir_name(path)})
       if (const std::string made(directory); ::mkdir(made.c_str(), root.st_mode) == 0)
-        ::chmod(made.c_str(), root.st_mode & 07777);
+        ::chmod(made.c_str(), root.st_mode & 02777);
 
     AtomicFile file(path, 0600);
     ::fchmod(file.fd(), root.st_mode & 0666);

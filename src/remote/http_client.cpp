@@ -19,6 +19,7 @@ struct Exchange {
   CURL* curl;
   Transfer& transfer;
   bool wants_body;
+  bool refuses_moves;
   HttpResponse response{};
   std::uint64_t sent = 0;
   std::exception_ptr error{};
@@ -43,6 +44,10 @@ std::size_t on_header(char* data, std::size_t /*unit*/, std::size_t size, Exchan
   const std::string header = lower_case({data, size});
   if (std::string_view value = header; take(value, "x-amz-bucket-region:"))
     exchange->response.bucket_region = trim(value);
+  // Only 307 and 308 promise the same resource. The others may lead to a page that says 200 to all.
+  long status = 0;
+  curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &status);
+  if (exchange->refuses_moves && status >= 301 && status <= 303) return 0;
   return size;
 }
 
@@ -85,8 +90,12 @@ void set_credentials(CURL* curl, const HttpRequest& request) {
   } else if (!request.user.empty() || !request.password.empty()) {
     curl_easy_setopt(curl, CURLOPT_USERNAME, request.user.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, request.password.c_str());
-    if (!request.signature_scope.empty())
-      curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request.signature_scope.c_str());
+    if (request.signature_scope.empty()) return;
+    if (curl_version_info(CURLVERSION_NOW)->version_num < 0x075600)
+      throw RemoteError(
+          RemoteError::Kind::Lasting,
+          "signing for S3 needs libcurl 7.86 or later, which cachecc's tarball brings along");
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request.signature_scope.c_str());
   }
 }
 
@@ -121,6 +130,8 @@ RemoteError HttpResponse::error(std::string_view detail) const {
   using Kind = RemoteError::Kind;
   const std::string code =
       concat({" (HTTP ", std::to_string(status), detail.empty() ? "" : ", ", detail, ")"});
+  if (status / 100 == 3)
+    return {Kind::Lasting, "the server redirects, perhaps to a login page" + code};
   if (status == 401) return {Kind::Lasting, "the credentials are wrong or missing" + code};
   if (status == 403) return {Kind::Lasting, "access is denied" + code};
   if (status == 405 || status == 501)
@@ -144,7 +155,8 @@ HttpClient::HttpClient(std::string ca_file)
 HttpResponse HttpClient::send(const HttpRequest& request, Transfer& transfer) {
   CURL* curl = curl_.get();
   curl_easy_reset(curl);  // which keeps the connection
-  Exchange exchange{curl, transfer, request.method == "GET"};
+  Exchange exchange{curl, transfer, request.method == "GET",
+                    request.method != "GET" && request.follows_redirects};
   std::array<char, CURL_ERROR_SIZE> detail{};
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
       curl_slist_append(nullptr, "Content-Type: application/octet-stream"), curl_slist_free_all);
@@ -164,7 +176,7 @@ HttpResponse HttpClient::send(const HttpRequest& request, Transfer& transfer) {
   // libcurl gives no credentials to another host, and TLS is never left.
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, request.follows_redirects ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 3L);
-  curl_easy_setopt(curl, CURLOPT_POSTREDIR, long{CURL_REDIR_POST_ALL});
+
 #if LIBCURL_VERSION_NUM >= 0x075500
   curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR,
                    request.url.starts_with("https") ? "https" : "http,https");
@@ -187,7 +199,8 @@ HttpResponse HttpClient::send(const HttpRequest& request, Transfer& transfer) {
   curl_easy_reset(curl);  // it must not keep pointers to what ends here
   if (exchange.error) std::rethrow_exception(exchange.error);
   // A server that refuses an upload may hang up before it has all of it.
-  if (code != CURLE_OK && exchange.response.status < 400) throw error_of(code, detail.data());
+  if (code != CURLE_OK && exchange.response.status < 400 && code != CURLE_WRITE_ERROR)
+    throw error_of(code, detail.data());
   return exchange.response;
 }
 

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <future>
+#include <mutex>
 #include <stdexcept>
 #include <thread>
 #include <utility>
 
+#include "cachecc/base/at_exit.hpp"
 #include "cachecc/base/file_system.hpp"
 #include "cachecc/base/helper_server.hpp"
 #include "cachecc/base/units.hpp"
@@ -22,6 +24,8 @@ using Clock = std::chrono::steady_clock;
 constexpr double kSlowestBytesPerSecond = 100'000;
 // Nobody waits for an upload, and a server may take its time to store one.
 constexpr int kUploadPatience = 5;
+// A compile asks about ten times, so answers well within the time-out would still add up.
+constexpr double kSlowShare = 1.0 / 6;
 constexpr int kMaxSlowMisses = 3;
 constexpr std::string_view kProbeText = "cachecc doctor was here";
 
@@ -29,11 +33,6 @@ Backend backend_of(const RemoteAddress& address) {
   if (address.scheme == "file") return directory_backend(address);
   if (address.scheme == "redis") return redis_backend(address);
   return address.scheme == "s3" ? s3_backend(address) : http_backend(address);
-}
-
-RemoteError::Kind kind_of(const std::exception& error) {
-  const auto* known = dynamic_cast<const RemoteError*>(&error);
-  return known ? known->kind() : RemoteError::Kind::Lasting;
 }
 
 void read_entry(const Fd& file, const EntryName& name, const Sink& sink) {
@@ -132,27 +131,36 @@ void Level::put(const EntryName& name, Fd file) {
   watch(std::shared_ptr<Transfer>(new Transfer{name, std::move(file), size}), true);
 }
 
-/// So that no compile waits to find out that the remote is still dead.
-void Level::retry_in_background() {
-  if (!reading_.claim_retry()) return;
-  std::thread([this] {
-    try {
-      const Clock::time_point start = Clock::now();
-      get(probe_name());
-      if (Clock::now() - start < timeout_ / 3) reading_.succeed();
-    } catch (const std::exception& error) {
-      kind_of(error) == RemoteError::Kind::ThisEntry ? reading_.succeed()
-                                                     : reading_.fail(error.what());
-    }
-  }).detach();
+void Level::probe() {
+  try {
+    const Clock::time_point start = Clock::now();
+    get(probe_name());
+    if (Clock::now() - start < timeout_ * kSlowShare) reading_.succeed();
+  } catch (const std::exception& error) {
+    is_about_one_entry(error) ? reading_.succeed() : reading_.fail(error.what());
+  }
+}
+
+void Level::revive() {
+  if (!reading_.reason().empty()) probe();
+  writing_.succeed();
+}
+
+void Level::revive_when_due() {
+  if (reading_.claim_retry()) std::thread([this] { probe(); }).detach();
+}
+
+bool Level::takes_uploads() {
+  return reading_.reason().empty() && (writing_.reason().empty() || writing_.is_over());
 }
 
 Fd Level::fetch(const EntryName& name, Counts& counts, Words& errors) {
   const auto count = [&](const char* what, std::uint64_t amount) {
     counts[remote_counter(what, label_)] += static_cast<std::int64_t>(amount);
   };
+  fetches_.acquire();
+  const AtExit release([&] { fetches_.release(); });
   if (!reading_.reason().empty()) {
-    retry_in_background();
     count("skipped", 1);
     return {};
   }
@@ -162,15 +170,18 @@ Fd Level::fetch(const EntryName& name, Counts& counts, Words& errors) {
     file = get(name);
     count(file ? "hits" : "misses", 1);
     if (file) count("bytes_read", stamp_of(file.get()).size);
-    // A compile asks about ten times, so answers just within the limit would add up.
-    if (file || Clock::now() - start < timeout_ / 3)
-      slow_misses_ = 0;
-    else if (++slow_misses_ >= kMaxSlowMisses)
-      throw RemoteError(RemoteError::Kind::Lasting, "it answers too slowly");
+
   } catch (const std::exception& error) {
     count("errors", 1);
     errors.push_back(concat({label_, ": ", error.what()}));
-    if (kind_of(error) != RemoteError::Kind::ThisEntry) reading_.fail(error.what());
+    if (!is_about_one_entry(error)) reading_.fail(error.what());
+  }
+  if (file || Clock::now() - start < timeout_ * kSlowShare) {
+    slow_misses_ = 0;
+  } else if (++slow_misses_ >= kMaxSlowMisses && reading_.reason().empty()) {
+    reading_.fail("it answers too slowly");
+    count("errors", 1);
+    errors.push_back(label_ + ": it answers too slowly");
   }
   count("microseconds",
         std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start).count());
@@ -187,20 +198,21 @@ Fd Level::merged_with_remote(const EntryName& name, const Fd& file) {
   return entry_file(name, merge_lists(content_of(file, name), theirs));
 }
 
-void Level::upload(const EntryName& name, Fd file, Counts& counts) {
-  retry_in_background();
+void Level::upload(const EntryName& name, const Fd& file, Counts& counts) {
   if (const std::string why = reading_.reason(); !why.empty()) throw std::runtime_error(why);
   if (const std::string why = writing_.reason(); !why.empty() && !writing_.claim_retry())
     throw std::runtime_error(why);
   try {
-    if (name.kind == EntryKind::Records) file = merged_with_remote(name, file);
-    const auto bytes = static_cast<std::int64_t>(stamp_of(file.get()).size);
-    put(name, std::move(file));
+    std::unique_lock list(lists_.at(Layout::shard_of(name.key) % lists_.size()), std::defer_lock);
+    if (name.kind == EntryKind::Records) list.lock();
+    Fd sent = list ? merged_with_remote(name, file) : Fd(::dup(file.get()));
+    const auto bytes = static_cast<std::int64_t>(stamp_of(sent.get()).size);
+    put(name, std::move(sent));
     writing_.succeed();
     counts[remote_counter("uploads", label_)] += 1;
     counts[remote_counter("bytes_written", label_)] += bytes;
   } catch (const std::exception& error) {
-    if (kind_of(error) != RemoteError::Kind::ThisEntry) writing_.fail(error.what());
+    if (!is_about_one_entry(error)) writing_.fail(error.what());
     throw;
   }
 }
@@ -211,14 +223,16 @@ std::string Level::check() {
     writing_.succeed();
   }
   const Clock::time_point start = Clock::now();
-  if (!get(probe_name()) && is_writable())
+  const bool found = static_cast<bool>(get(probe_name()));
+  if (!found && is_writable())
     throw std::runtime_error("it takes an entry, but does not give it back");
   reading_.succeed();
   const auto milliseconds =
       std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start).count();
   return concat(
       {is_writable() ? "written and read" : "read-only, because " + backend_.why_read_only,
-       "; it answers in ", std::to_string(milliseconds), " ms"});
+       "; it answers in ", std::to_string(milliseconds), " ms",
+       found ? "" : "\nWhether it lets us read shows only after a writer has run cachecc doctor."});
 }
 
 }  // namespace cachecc

@@ -37,7 +37,8 @@ class Remotes {
     return {};
   }
 
-  bool is_busy() const {
+  bool keep_up() {
+    for (Level& level : levels_) level.revive_when_due();
     return std::any_of(uploaders_.begin(), uploaders_.end(),
                        [](const Uploader& uploader) { return uploader.is_busy(); });
   }
@@ -110,6 +111,6 @@ int main() {
     return cachecc::Service{[=](std::string_view request, const auto& /*cancelled*/) {
                               return remotes->answer(request);
                             },
-                            [=] { return remotes->is_busy(); }};
+                            [=] { return remotes->keep_up(); }};
   });
 }

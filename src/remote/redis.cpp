@@ -1,7 +1,11 @@
+#include <sys/socket.h>
+
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cmath>
 #include <memory>
+#include <utility>
 
 #include <hiredis/hiredis.h>
 
@@ -26,7 +30,7 @@ RemoteError redis_error(std::string_view text) {
   if (is_one_of(code, {"NOAUTH", "WRONGPASS"}) || contains(text, "password"))
     return {Kind::Lasting, "the credentials are wrong or missing (" + code + ")"};
   if (code == "OOM")
-    return {Kind::Lasting, "the server is full: set a maxmemory-policy such as allkeys-lru"};
+    return {Kind::Lasting, "the server is full: see its maxmemory and maxmemory-policy"};
   if (is_one_of(code, {"NOPERM", "READONLY"}))
     return {Kind::Lasting, "access is denied (" + code + ")"};
   if (is_one_of(code, {"MOVED", "ASK"}))
@@ -56,12 +60,12 @@ class RedisConnection : public Connection {
     renews_ = !expiry_.empty() && !address.read_only;
 
     Transfer none;
-    if (!address.password.empty()) {
+    if (address.has_secret()) {
       queue(address.user.empty() ? Words{"AUTH", address.password}
                                  : Words{"AUTH", address.user, address.password});
       next_reply(none);
     }
-    if (!address.path.empty()) {
+    if (!is_one_of(address.path, {"", "/0"})) {
       queue({"SELECT", address.path.substr(1)});
       next_reply(none);
     }
@@ -84,11 +88,19 @@ class RedisConnection : public Connection {
     if (transfer.size > kMaxValueSize)
       throw RemoteError(RemoteError::Kind::ThisEntry,
                         "an entry is larger than the 512 MiB that Redis takes");
-    Words command{"SET", redis_key(transfer)};
-    std::string& value = command.emplace_back(transfer.size, '\0');
-    value.resize(transfer.read_at(0, value.data(), value.size()));
-    if (!expiry_.empty()) append(command, {"EX", expiry_});
-    queue(command);
+    // Not through hiredis, which would copy the value twice and send it with no sign of progress.
+    const auto bulk = [](std::string_view text) {
+      return concat({"$", std::to_string(text.size()), "\r\n", text, "\r\n"});
+    };
+    std::string pending =
+        concat({expiry_.empty() ? "*3\r\n" : "*5\r\n", bulk("SET"), bulk(redis_key(transfer)), "$",
+                std::to_string(transfer.size), "\r\n"});
+    std::array<char, 64 << 10> buffer;
+    for (std::uint64_t at = 0, got = 0;
+         (got = transfer.read_at(at, buffer.data(), buffer.size())) > 0; at += got)
+      if (pending.append(buffer.data(), got).size() > buffer.size())
+        send(std::exchange(pending, {}), transfer);
+    send(concat({pending, "\r\n", expiry_.empty() ? "" : bulk("EX") + bulk(expiry_)}), transfer);
     next_reply(transfer);
   }
 
@@ -96,6 +108,18 @@ class RedisConnection : public Connection {
   static std::string redis_key(const Transfer& transfer) {
     const std::string key = key_of(transfer.name);
     return concat({dir_name(dir_name(key)), ":", base_name(key)});
+  }
+
+  void send(std::string_view data, const Transfer& transfer) {
+    for (ssize_t sent = 0; !data.empty(); data.remove_prefix(sent)) {
+      if ((sent = ::send(context_->fd, data.data(), data.size(), MSG_NOSIGNAL)) >= 0) continue;
+      // A server that refuses a long value hangs up before it has all of it. So does one that has
+      // closed an idle connection, but the second try is on a new one.
+      if (transfer.size > kSmallestLimit && is_new_)
+        throw RemoteError(RemoteError::Kind::ThisEntry,
+                          "the server hung up on a large entry: see its proto-max-bulk-len");
+      throw RemoteError(RemoteError::Kind::Passing, "the connection broke");
+    }
   }
 
   void queue(const Words& command) {
@@ -112,13 +136,7 @@ class RedisConnection : public Connection {
   /// Step by step, so that a transfer that moves is not taken for one that hangs.
   Reply next_reply(Transfer& transfer, bool may_fail = false) {
     redisContext* context = context_.get();
-    for (int done = 0; !done && redisBufferWrite(context, &done) == REDIS_OK;)
-      transfer.count(!done);
-    // A server that refuses a long value hangs up before it has all of it. So does one that has
-    // closed an idle connection, but the second try is on a new one.
-    if (context->err && transfer.size > kSmallestLimit && is_new_)
-      throw RemoteError(RemoteError::Kind::ThisEntry,
-                        "the server hung up on a large entry: see its proto-max-bulk-len");
+    for (int done = 0; !done && redisBufferWrite(context, &done) == REDIS_OK;) transfer.count(0);
     void* raw = nullptr;
     while (!context->err && redisGetReplyFromReader(context, &raw) == REDIS_OK && !raw) {
       const std::size_t before = context->reader->len;

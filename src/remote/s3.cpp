@@ -114,6 +114,10 @@ Backend s3_backend(const RemoteAddress& address) {
   bucket->address = address;
   if (address.ca_file.empty()) bucket->address.ca_file = environment.get("AWS_CA_BUNDLE");
   bucket->profile = aws_profile(environment, texts.at(0), texts.at(1));
+  if (bucket->profile.is_missing)
+    return {[]() -> std::unique_ptr<Connection> {
+      throw RemoteError(RemoteError::Kind::Lasting, "AWS_PROFILE names no profile");
+    }};
   return {[bucket] { return std::make_unique<S3Connection>(bucket); },
           bucket->profile.access_key.empty() ? "there are no AWS credentials" : ""};
 }

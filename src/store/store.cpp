@@ -13,6 +13,7 @@
 #include "cachecc/store/eviction.hpp"
 #include "cachecc/store/journal.hpp"
 #include "cachecc/store/record_list.hpp"
+#include "cachecc/store/uploads.hpp"
 
 namespace cachecc {
 namespace {
@@ -205,6 +206,11 @@ bool Store::write(const EntryName& name, const Filler& fill) {
   } catch (const std::exception& error) {
     log_notice(concat({"not stored: ", error.what()}));
     count("store.write_errors");
+    if (remotes_ && name.kind != EntryKind::Memo) {
+      count(kFailedUploads);
+      note_upload_failure(layout_,
+                          concat({"the local store did not take an entry: ", error.what()}));
+    }
     ::rmdir(layout_.shard(Layout::shard_of(name.key)).c_str());  // if it was made for this
     return false;
   }

@@ -1,5 +1,6 @@
 #include "cachecc/store/uploads.hpp"
 
+#include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -26,6 +27,10 @@ UploadMark::UploadMark(const Layout& layout) : path_(layout.file("uploads/" + un
 
 UploadMark::~UploadMark() { ::unlink(path_.c_str()); }
 
+bool UploadMark::is_awaited() const { return stamp_of(path_).size > 0; }
+
+bool UploadMark::is_gone() const { return !is_file(path_); }
+
 void note_upload_failure(const Layout& layout, std::string_view why) {
   try {
     layout.make_directory(layout.file("uploads"));
@@ -42,8 +47,11 @@ Flushed flush_uploads(const Layout& layout, const std::function<void()>& waiting
   Flushed flushed;
   for (const std::string& name : list_directory(layout.file("uploads"))) {
     const std::string path = layout.file("uploads/" + name);
-    const Fd mark = is_unique_name(name) ? try_open(path) : Fd();
+    const Fd mark =
+        Fd(is_unique_name(name) ? ::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+                                : -1);
     if (!mark) continue;
+    std::ignore = ::ftruncate(mark.get(), 1);
     while (::flock(mark.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       waiting();
       ::usleep(10'000);

@@ -25,7 +25,8 @@ TEST_CASE("what is no remote is refused") {
   const char* text =
       GENERATE("/mnt/x", "file://relative", "ftp://h", "http://", "http://h:0", "http://h/?token=1",
                "redis://h/name", "rediss://h", "s3://key:secret@bucket", "http://h|readonly",
-               "http://h|expiry=1d", "http://h|bearer-token=a\r\nX: y");
+               "http://h/c bearer-token=a", "file:///x redis:/:password@h", "http://h|expiry=1d",
+               "http://h|bearer-token=a\r\nX: y");
   CHECK_THROWS_AS(parse_remotes(text), std::invalid_argument);
 }
 

@@ -5,6 +5,7 @@ import itertools
 import tempfile
 from pathlib import Path
 
+import executor
 import project
 import remote
 import results
@@ -17,7 +18,8 @@ SCENARIOS = {"hits": speed.hits, "cold": speed.cold, "parallel": speed.parallel,
              "large-store": speed.large_store, "memory": speed.memory, "edits": reuse.edits,
              "edits-for-four": reuse.edits_for_four, "checkouts": reuse.checkouts,
              "kernel-edits": reuse.kernel_edits, "remote-hits": remote.remote_hits,
-             "remote-misses": remote.remote_misses, "dead-remote": remote.dead_remote}
+             "remote-misses": remote.remote_misses, "dead-remote": remote.dead_remote,
+             "executor": executor.trips}
 
 
 def parse_options() -> argparse.Namespace:

@@ -174,7 +174,7 @@ class Project(unittest.TestCase):
         """Runs one of cachecc's own commands, which must succeed."""
         done = subprocess.run([CACHECC, *args], cwd=self.dir, env={**self.env, **env}, text=True,
                               capture_output=True)
-        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
         return done.stdout
 
     def refusal(self, *args: str, **env: str) -> str:

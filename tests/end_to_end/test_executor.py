@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import unittest
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,9 @@ from harness import (CACHECC, COMPILE, KERNEL, NO_DEFINITION, SLIM_FLAGS, SM80, 
 ARGS = f"{SLIM_FLAGS} {COMPILE}"
 DEVICE = {"cicc", "probe", "ptxas", "verify"}
 PORT = int(os.environ["TEST_EXECUTOR"].rpartition(":")[2])
-# cicc takes seconds for this.
+# cicc takes a second for this.
 SLOW = ("__global__ void slow(float* p) { float x = *p;\n#pragma unroll\n"
-        "for (int i = 0; i < 2500; ++i) x = x * p[i] + i; *p = x; }\nint answer() { return 42; }\n")
+        "for (int i = 0; i < 6000; ++i) x = x * p[i] + i; *p = x; }\nint answer() { return 42; }\n")
 
 
 class WithExecutor(WithHelpers):
@@ -46,18 +47,19 @@ class WithExecutor(WithHelpers):
 
 class Results(WithExecutor):
     def test_results_and_warnings_are_those_of_a_local_run(self) -> None:
-        self.write("sub é/h.h", "__device__ __noinline__ int twice(int x) { return 2 * x; }\n")
-        source = self.write("sub é/k.cu", '#include "h.h"\n__global__ void k(int* p) '
+        self.write("sub dir/h.h", "__device__ __noinline__ int twice(int x) { return 2 * x; }\n")
+        source = self.write("sub dir/k.cu", '#include "h.h"\n__global__ void k(int* p) '
                                           '{ int unused; /* é */ *p = twice(*p); }\n')
-        args = f"{SLIM_FLAGS} {SM90} -arch=sm_80 -lineinfo -Xptxas -v -MD -c '{source}' -o k.o"
+        args = (f"{SLIM_FLAGS} -gencode arch=compute_90,code=compute_90 -arch=sm_80 -lineinfo"
+                f" -Xptxas -v -MD -c '{source}' -o k.o")
         remote = self.check_remote(args)
-        self.assertEqual((self.counts()["steps"], self.counts()["fallbacks"]), (5, 0))
+        self.assertEqual((self.counts()["steps"], self.counts()["fallbacks"]), (4, 0))
         self.assertEqual(self.cached(args).started, [])
         local = self.cached(args, CACHECC_EXECUTOR="off", CACHECC_DIR=str(self.root / "local"))
         self.assertEqual(remote.files, local.files)
 
         self.check_remote(args)
-        self.assertEqual((self.counts()["cached"], self.counts()["bytes_sent"]), (5, 0))
+        self.assertEqual((self.counts()["cached"], self.counts()["bytes_sent"]), (4, 0))
 
     def test_other_outputs(self) -> None:
         self.check_remote(f"{SLIM_FLAGS} -arch=sm_80 -cubin k.cu")
@@ -69,6 +71,8 @@ class Results(WithExecutor):
     def test_what_is_not_hermetic_or_too_quick_stays_here(self) -> None:
         self.assertLessEqual({"cicc", "ptxas"}, set(self.cached(f"-G {ARGS}").started))
         self.assertIn("cicc", self.check(f"-lineinfo {ARGS}").started)  # of a relative path
+        accented = self.write("é.cu", KERNEL)
+        self.assertNotIn("cicc", self.check(f"{SLIM_FLAGS} -lineinfo -c {accented}").started)
         self.assertEqual(self.counts()["fallbacks"], 0)
 
         self.cached(ARGS, CACHECC_EXECUTOR="off", CACHECC_STEP_PREFIX="env")
@@ -82,7 +86,7 @@ class Results(WithExecutor):
         self.assertIn("ptxas", self.check(ARGS, fails=True).started)
 
     def test_tls_headers_and_properties(self) -> None:
-        proxy = self.serve(servers.nginx(self.root / "nginx", f"""location / {{
+        proxy = self.serve(servers.nginx(self.root / "nginx", f"""ignore_invalid_headers off; location / {{
             if ($http_x_key != hunter2) {{ return 401; }} grpc_pass 127.0.0.1:{PORT}; }}""",
                                          True, "http2"))
         self.use(proxy.port, "grpcs")
@@ -107,7 +111,9 @@ class Trouble(WithExecutor):
     def actions_of(self, worker: servers.Server) -> list[int]:
         found = []
         for children in Path(f"/proc/{worker.process.pid}/task").glob("*/children"):
-            found += [int(pid) for pid in children.read_text().split()]
+            with suppress(OSError):
+                found += [int(pid) for pid in children.read_text().split()
+                          if b".cpp1.ii" in Path(f"/proc/{pid}/cmdline").read_bytes()]
         return found
 
     def test_a_worker_that_loses_things_and_then_dies(self) -> None:
@@ -149,12 +155,16 @@ class Trouble(WithExecutor):
         worker = self.serve(servers.worker(self.root / "worker"))
         self.use(worker.port)
         self.env.update(CACHECC_LOCAL_JOBS="1", CACHECC_HELPER_IDLE="0.3s")
-        self.write("k.cu", SLOW.replace("2500", "9000"))
+        self.write("k.cu", SLOW)
         compile = self.start(f"{SM90} -gencode arch=compute_86,code=sm_86 {ARGS}")
-        self.wait_until(lambda: len(self.actions_of(worker)) == 3)
-        actions = self.actions_of(worker)
-        for action in actions:
-            os.kill(action, signal.SIGSTOP)
+
+        def all_are_held() -> bool:
+            self.assertIsNone(compile.poll(), self.log())
+            for action in (actions := self.actions_of(worker)):
+                os.kill(action, signal.SIGSTOP)
+            return len(actions) == 3
+
+        self.wait_until(all_are_held)
         compile.terminate()
         self.assertEqual(compile.wait(), -signal.SIGTERM)
         self.wait_until(lambda: not self.helpers())  # which it does only with no call open

@@ -22,8 +22,8 @@ class Launcher(Project):
             f'shift; echo "srun: job queued" >&2; echo "$*" >> {self.root}/seen; cd /\n'
             f'exec unshare -rm sh -c "mount -t tmpfs none {self.tmp} && exec env -i $*"')
         self.check_twice(f"-lineinfo -Xptxas -v -arch=sm_90 {ARGS}", CACHECC_STEP_PREFIX=node)
-        self.assertEqual(len((self.root / "seen").read_text().splitlines()), 5)
-        self.assertEqual(self.stats()["executor"]["steps"], 5)
+        self.assertEqual(len((self.root / "seen").read_text().splitlines()), 4)
+        self.assertEqual(self.stats()["executor"]["steps"], 4)
         said = self.refusal("doctor", self.nvcc, CACHECC_STEP_PREFIX=node,
                             CACHECC_TEMP_DIR=str(self.tmp))
         self.assertIn("do the nodes see", said)

@@ -65,8 +65,11 @@ class Team(WithHelpers):
 class Protocols(Team):
     def test_a_directory_shares_every_rung(self) -> None:
         team = self.root / "our téam"
+        team.mkdir()
+        team.chmod(0o1777)
         first = self.share_through(f"file://{team}", CACHECC_REUSE="always")
-        self.assertEqual([path for path in team.rglob("*.m")], [])
+        self.assertEqual(list(team.rglob("*.m")), [])
+        self.assertEqual({path.stat().st_mode & 0o7777 for path in team.rglob("*")}, {0o777, 0o666})
         self.check_healing(sorted(team.rglob("*.?")), first)
 
         self.write("api.h", "int first();\nint second();\n")
@@ -257,6 +260,34 @@ class Trouble(Team):
             self.assertEqual(self.counted("errors"), [1])
             self.assertGreater(self.counted("skipped")[0], 4)
             self.assertIn("did not answer", self.refusal("flush"))
+
+    def test_uploads_outlast_an_outage(self) -> None:
+        server = self.serve(servers.redis(self.root / "redis"))
+        self.env["CACHECC_REMOTE"] = f"redis://127.0.0.1:{server.port}"
+        server.kill()
+        self.new_machine()
+        self.write("api.h", "int second();\n")
+        self.cached(ARGS)
+        server.start()
+        self.command("flush")
+        for state in ("int first();\n", "int second();\n"):
+            self.write("api.h", state)
+            self.assertEqual(self.new_machine().started, [])
+
+    def test_what_shares_nothing_is_no_success(self) -> None:
+        server = self.serve(servers.nginx(self.root / "nginx", """
+            location /c { return 302 /login; } location /login { return 200 'Who are you?'; }"""))
+        self.env["CACHECC_REMOTE"] = f"http://127.0.0.1:{server.port}/c"
+        self.new_machine()
+        self.assertIn("login page", self.refusal("flush"))
+        self.assertRegex(self.diagnosis(f"file://{self.root}/not/mounted"), "FAIL")
+        self.assertRegex(self.diagnosis("s3://b", AWS_PROFILE="typo", AWS_ENDPOINT_URL=(
+            f"http://127.0.0.1:{server.port}")), "FAIL.*AWS_PROFILE")
+
+        self.env.update(CACHECC_REMOTE=f"file://{self.root}/team", CACHECC_MAX_SIZE="1k")
+        self.new_machine()
+        self.command("stats", "--zero")
+        self.assertIn("local store did not take", self.refusal("flush"))
 
     def test_the_helper(self) -> None:
         self.env.update(CACHECC_REMOTE=f"file://{self.root}/team", PRIVATE="x")

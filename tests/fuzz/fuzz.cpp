@@ -5,9 +5,14 @@
 #include <cstdlib>
 #include <map>
 
+#include "cachecc/base/aws_profile.hpp"
+#include "cachecc/base/remote_address.hpp"
+#include "cachecc/base/settings_file.hpp"
 #include "cachecc/base/units.hpp"
+#include "cachecc/compile/event.hpp"
 #include "cachecc/key/cicc_history.hpp"
 #include "cachecc/key/compile_record.hpp"
+#include "cachecc/key/inputs.hpp"
 #include "cachecc/nvcc/chains.hpp"
 #include "cachecc/nvcc/has_include.hpp"
 #include "cachecc/nvcc/host_compiler.hpp"
@@ -19,6 +24,8 @@
 #include "cachecc/nvcc/unsupported.hpp"
 #include "cachecc/nvcc/words.hpp"
 #include "cachecc/store/counters.hpp"
+#include "cachecc/store/journal.hpp"
+#include "cachecc/store/record_list.hpp"
 
 namespace cachecc {
 namespace {
@@ -101,6 +108,16 @@ void fuzz_options_files(std::string_view text) {
   mentions_hidden_option(text);
 }
 
+void fuzz_settings(std::string_view text) {
+  Environment environment;
+  environment.set("CACHECC_CONFIG", "/dev/null");
+  load_settings(environment, {"file", std::string(text)});
+  with_assignment(text, {"jobs", {"2"}});
+  redact_remotes(text);
+  aws_profile({}, text, text);
+  FatbinScanner().add_source_line(text);
+}
+
 void fuzz_records(std::string_view bytes) {
   if (const auto record = decode_action(bytes)) insist(decode_action(encode(*record)) == record);
   if (const auto history = decode_cicc_history(bytes))
@@ -108,6 +125,12 @@ void fuzz_records(std::string_view bytes) {
   if (const auto record = decode_compile_record(bytes))
     insist(decode_compile_record(encode(*record)).has_value());
   decode_counts(bytes);
+  decode_inputs(bytes);
+  if (const auto event = decode_event(bytes)) insist(decode_event(encode(*event)).has_value());
+  insist(has(payloads_in(frame_of(bytes)), bytes));
+  payloads_in(bytes);
+  insist(records_in(merge_lists(bytes, bytes)).size() <= 8);
+  FatbinScanner().add(bytes);
 
   const Fd file(::memfd_create("entry", 0));
   write_all(file.get(), bytes);
@@ -130,6 +153,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"shell_words", fuzz_shell_words},
       {"line_markers", fuzz_line_markers},
       {"options_files", fuzz_options_files},
+      {"settings", fuzz_settings},
       {"records", fuzz_records}}.at(Environment::current().get("FUZZ_TARGET"));
   target({reinterpret_cast<const char*>(data), size});
   return 0;

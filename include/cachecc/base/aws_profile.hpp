@@ -13,6 +13,8 @@ struct AwsProfile {
   std::string session_token;
   std::string region;
   std::string endpoint;  ///< Empty for Amazon's own.
+  bool is_missing =
+      false;  ///< A profile was named, and neither the files nor the variables have it.
 };
 
 /// The credentials file and the config file.

@@ -14,8 +14,8 @@ struct Service {
   /// Called on a thread for each request. `cancelled` is set if the caller goes away. The message
   /// of an exception reaches the caller.
   std::function<Message(std::string_view request, const std::atomic<bool>& cancelled)> answer;
-  /// Whether work goes on between requests.
-  std::function<bool()> is_busy = [] { return false; };
+  /// Called ten times a second. Returns whether work goes on between requests.
+  std::function<bool()> keep_up = [] { return false; };
 };
 
 /// Leaves the caller's session and all its files, makes the service, and serves the socket that is

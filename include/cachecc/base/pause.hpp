@@ -10,6 +10,7 @@ class Pause {
  public:
   /// Why it is left alone, from a failure until a success; empty otherwise.
   std::string reason() const;
+  bool is_over() const;
   /// True for one caller, when it is time to try again.
   bool claim_retry();
   void fail(std::string why);

@@ -27,6 +27,8 @@ class RemoteError : public std::runtime_error {
   Kind kind_;
 };
 
+bool is_about_one_entry(const std::exception& error);
+
 /// One entry on its way, shared between a connection and whoever watches the clock for it.
 struct Transfer {
   EntryName name;

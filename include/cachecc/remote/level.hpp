@@ -1,8 +1,10 @@
 #pragma once
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <semaphore>
 #include <string>
 #include <vector>
 
@@ -23,8 +25,15 @@ class Level {
 
   /// A checked entry, or nothing. Trouble is counted, and added to `errors`.
   Fd fetch(const EntryName& name, Counts& counts, Words& errors);
-  /// Throws what went wrong. A list of records is merged into the remote's.
-  void upload(const EntryName& name, Fd file, Counts& counts);
+  /// Throws what went wrong. A list's newest record is merged into the remote's list.
+  void upload(const EntryName& name, const Fd& file, Counts& counts);
+  /// Whether an upload would be tried now.
+  bool takes_uploads();
+  /// Ends the pauses, if the remote answers.
+  void revive();
+  /// The same in the background, once a pause is over: no compile waits to find a remote still
+  /// dead.
+  void revive_when_due();
   /// Tries it, paused or not. Returns what it saw, or throws the cause.
   std::string check();
 
@@ -34,7 +43,7 @@ class Level {
   Fd merged_with_remote(const EntryName& name, const Fd& file);
   bool watch(const std::shared_ptr<Transfer>& transfer, bool is_upload);
   bool try_twice(Transfer& transfer, bool is_upload);
-  void retry_in_background();
+  void probe();
 
   std::string label_;
   Backend backend_;
@@ -42,6 +51,8 @@ class Level {
   Pause reading_;
   Pause writing_;
   std::atomic<int> slow_misses_ = 0;
+  std::counting_semaphore<> fetches_{16};  // a burst of TLS handshakes would time one another out
+  std::array<std::mutex, 16> lists_;       // reading, merging and writing one must not interleave
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;
 };

@@ -1,4 +1,5 @@
 #pragma once
+#include <chrono>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -8,7 +9,9 @@
 
 namespace cachecc {
 
-/// Sends entries to one remote, a few at a time. It must live as long as the process.
+/// Sends entries to one remote, a few at a time. While the remote is paused they wait, for up to
+/// ten minutes or until a flush, which gives them one last try. It must live as long as the
+/// process.
 class Uploader {
  public:
   explicit Uploader(Level& level) : level_(level) {}
@@ -18,6 +21,7 @@ class Uploader {
     Layout store;                      ///< Where the entry is, and where the outcome is counted.
     std::shared_ptr<UploadMark> mark;  ///< Keeps `cachecc flush` waiting.
     Fd file;                           ///< The entry, if it is not to be taken from the store.
+    std::chrono::steady_clock::time_point queued = std::chrono::steady_clock::now();
   };
   void add(Job job);
   bool is_busy() const;
@@ -25,11 +29,14 @@ class Uploader {
  private:
   void work();
   void upload(Job job);
+  void persist(const Job& job, Counts& counts);
 
   Level& level_;
   mutable std::mutex mutex_;
   std::deque<Job> jobs_;
   int workers_ = 0;
+  std::mutex reviving_;
+  std::weak_ptr<UploadMark> revived_for_;
 };
 
 }  // namespace cachecc

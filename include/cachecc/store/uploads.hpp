@@ -21,6 +21,11 @@ class UploadMark {
   UploadMark& operator=(const UploadMark&) = delete;
   ~UploadMark();
 
+  /// Whether a flush is waiting, which it says by making the file longer.
+  bool is_awaited() const;
+  /// Whether the store was removed.
+  bool is_gone() const;
+
  private:
   std::string path_;
   Fd file_;
