@@ -13,7 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trace", type=Path)
     parser.add_argument("--cores", type=int, default=16, help="of the client")
-    parser.add_argument("--scale", type=float, default=1, help="the project's size over the trace's")
+    parser.add_argument("--scale", type=float, default=1, help="the project over the traced part")
     parser.add_argument("--trip", type=float, default=0.1, help="seconds added to a remote step")
     options = parser.parse_args()
 
@@ -33,7 +33,7 @@ def main() -> None:
     longest = max(parts.pop("", 0) + max(parts.values(), default=0) for parts in chains.values())
     local, remote = local * options.scale, remote * options.scale
 
-    print(f"Local steps: {local:.0f} s. cicc and ptxas: {remote:.0f} s. Longest file: {longest:.0f} s.")
+    print(f"local steps {local:.0f} s, cicc and ptxas {remote:.0f} s, longest file {longest:.0f} s")
     print(f"no workers: {max((local + remote) / options.cores, longest):.0f} s")
     for workers in (16, 128, 1024):
         seconds, limit = max((remote / workers, "the workers"), (longest, "the longest file"),

@@ -26,7 +26,8 @@ class Server:
 
     def start(self) -> None:
         with (self.directory / "log").open("ab") as log:
-            self.process = subprocess.Popen(self.command, cwd=self.directory, stdout=log, stderr=log)
+            self.process = subprocess.Popen(self.command, cwd=self.directory, stdout=log,
+                                            stderr=log)
         while self.process.poll() is None:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return
@@ -108,7 +109,8 @@ class Relay:
                                  daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
-        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self.target)) as server:
+        address = ("127.0.0.1", self.target)
+        with suppress(OSError), client, socket.create_connection(address) as server:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             threading.Thread(target=self._copy, args=(client, server, True), daemon=True).start()

@@ -16,6 +16,19 @@ from harness import CACHECC, COMPILE, KERNEL, SM80, SM90, Project
 DOCS = Path(__file__).parents[2] / "docs"
 
 
+class Page(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.tags: set[str] = set()
+        self.texts: list[str] = []
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.tags.add(tag)
+
+    def handle_data(self, data: str) -> None:
+        self.texts.append(data)
+
+
 class Questions(Project):
     def test_explain_names_each_kind_of_cause(self) -> None:
         self.write("k.cu", '#include "tuning é.h"\n' + KERNEL.replace("1234", "V"))
@@ -105,12 +118,10 @@ class Questions(Project):
         self.assertRegex(lacking, re.escape(odd) + " +sm_90\n  without.fatbin +sm_80\n$")
         self.assertRegex(said, r"sm_90 +[\d.]+ s +[2-5]\.\d kB")
 
-        page, tags, texts = HTMLParser(), set(), []
-        page.handle_starttag = lambda tag, attrs: tags.add(tag)  # type: ignore[method-assign]
-        page.handle_data = lambda data: texts.append(data)  # type: ignore[method-assign]
+        page = Page()
         page.feed((self.dir / "r.html").read_text())
-        self.assertIn(odd, texts)
-        self.assertFalse(tags & {"img", "script", "link"})
+        self.assertIn(odd, page.texts)
+        self.assertFalse(page.tags & {"img", "script", "link"})
         slices = json.loads((self.dir / "r.json").read_text())["traceEvents"]
         self.assertLessEqual({odd, "ptxas sm_90"}, {s["name"] for s in slices if s["ph"] == "X"})
 
@@ -150,8 +161,9 @@ class Configuration(Project):
         file = self.configure("\ufeffmax_size = '1G'  # the disk is small\r\n")
         self.command("config", "max_size", "5G")
         self.command("config", "base_dirs", "/a b", "/é")
-        self.assertEqual(file.read_bytes().decode(), '\ufeffmax_size = "5G"  # the disk is small\r\n'
-                                                     'base_dirs = ["/a b", "/é"]\r\n')
+        self.assertEqual(file.read_bytes().decode(),
+                         '\ufeffmax_size = "5G"  # the disk is small\r\n'
+                         'base_dirs = ["/a b", "/é"]\r\n')
         self.assertEqual(self.stats()["store"]["max_bytes"], 5 * 10**9)
         self.assertRegex(self.command("config"), "max_size +5G .*config.toml:1\n")
         self.assertRegex(self.command("config", CACHECC_MAX_SIZE="2G"), "2G +CACHECC_MAX_SIZE\n")
@@ -200,9 +212,8 @@ class Configuration(Project):
 
     def test_a_ptxas_that_cannot_be_used_is_an_error(self) -> None:
         self.write("k.cu", KERNEL)
-        for args, env in ((COMPILE, {}), (f"--keep {COMPILE}", {}),
-                          (COMPILE, {"CACHECC_DISABLE": "1"})):
-            result = self.cached(args, ".", CACHECC_PTXAS="/missing", **env)
+        for args, disable in ((COMPILE, "0"), (f"--keep {COMPILE}", "0"), (COMPILE, "1")):
+            result = self.cached(args, CACHECC_PTXAS="/missing", CACHECC_DISABLE=disable)
             self.assertEqual((result.status, result.files), (1, {}))
             self.assertIn("CACHECC_PTXAS names /missing", result.stderr)
         self.assertEqual(self.cached("--version", CACHECC_PTXAS="/missing").status, 0)
@@ -240,7 +251,8 @@ class Configuration(Project):
         self.write("k.cu", KERNEL)
         home = self.root / "cuda's home"
         self.command("shim", "first", "--nvcc", self.nvcc)
-        self.command("shim", str(home / "bin"), "--nvcc", "first/nvcc", "--set", f"dir={self.store}")
+        self.command("shim", str(home / "bin"), "--nvcc", "first/nvcc",
+                     "--set", f"dir={self.store}")
         shutil.rmtree(self.dir / "first")
         self.assertTrue((home / "include/cuda_runtime.h").exists())
         bare = ["env", "-i", "PATH=/usr/bin:/bin", "sh", "-c", '"$0" "$@"', str(home / "bin/nvcc")]

@@ -49,7 +49,7 @@ class Results(WithExecutor):
     def test_results_and_warnings_are_those_of_a_local_run(self) -> None:
         self.write("sub dir/h.h", "__device__ __noinline__ int twice(int x) { return 2 * x; }\n")
         source = self.write("sub dir/k.cu", '#include "h.h"\n__global__ void k(int* p) '
-                                          '{ int unused; /* é */ *p = twice(*p); }\n')
+                            '{ int unused; /* é */ *p = twice(*p); }\n')
         args = (f"{SLIM_FLAGS} -gencode arch=compute_90,code=compute_90 -arch=sm_80 -lineinfo"
                 f" -Xptxas -v -MD -c '{source}' -o k.o")
         remote = self.check_remote(args)
@@ -86,9 +86,9 @@ class Results(WithExecutor):
         self.assertIn("ptxas", self.check(ARGS, fails=True).started)
 
     def test_tls_headers_and_properties(self) -> None:
-        proxy = self.serve(servers.nginx(self.root / "nginx", f"""ignore_invalid_headers off; location / {{
-            if ($http_x_key != hunter2) {{ return 401; }} grpc_pass 127.0.0.1:{PORT}; }}""",
-                                         True, "http2"))
+        guard = f"""ignore_invalid_headers off; location / {{
+            if ($http_x_key != hunter2) {{ return 401; }} grpc_pass 127.0.0.1:{PORT}; }}"""
+        proxy = self.serve(servers.nginx(self.root / "nginx", guard, True, "http2"))
         self.use(proxy.port, "grpcs")
         self.assertRegex(self.refusal("doctor", "no-nvcc"), "FAIL +executor .*certificate")
         self.env["CACHECC_EXECUTOR_CA_FILE"] = str(proxy.directory / "cert.pem")
@@ -127,8 +127,8 @@ class Trouble(WithExecutor):
                 raise ConnectionResetError
 
         self.use(self.relay(worker.port, count_and_cut_once))
-        tools = sum(path.stat().st_size for path in Path(self.nvcc).resolve().parents[1].glob("**/bin/*")
-                    if path.name in ("cicc", "ptxas") and "targets" not in path.parts)
+        toolkit = Path(self.nvcc).resolve().parents[1]
+        tools = sum((toolkit / tool).stat().st_size for tool in ("nvvm/bin/cicc", "bin/ptxas"))
         self.check_remote(f"{SM90} -gencode arch=compute_86,code=sm_86 {ARGS}")
         self.assertTrue(tools < sent[0] < tools + 40_000_000, sent)  # each tool went once
 

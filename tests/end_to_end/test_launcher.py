@@ -15,7 +15,8 @@ class Launcher(Project):
         self.write("k.cu", KERNEL + "__global__ void idle() { int unused; }\n")
 
     def launcher(self, script: str) -> str:
-        return f"'{self.write('../my srun', '#!/bin/sh' + chr(10) + script + chr(10))}' -n1"
+        path = self.write("../my srun", f"#!/bin/sh\n{script}\n")
+        return f"'{path}' -n1"
 
     def test_a_node_that_has_its_own_tmp_and_environment(self) -> None:
         node = self.launcher(
@@ -36,7 +37,8 @@ class Launcher(Project):
 
     def test_local_tools_are_limited_across_calls(self) -> None:
         busy = self.root / "busy"
-        self.own_toolkit(**{"cudafe++": f'mkdir {busy} && "$REAL" "$@" && sleep 0.2 && rmdir {busy}'})
+        only_one = f'mkdir {busy} && "$REAL" "$@" && sleep 0.2 && rmdir {busy}'
+        self.own_toolkit(**{"cudafe++": only_one})
         env = {**self.env, "CACHECC_STEP_PREFIX": "env", "CACHECC_LOCAL_JOBS": "1"}
         for n in range(4):
             self.write(f"k{n}.cu", KERNEL)
@@ -46,7 +48,8 @@ class Launcher(Project):
 
     def test_an_executor_without_its_helper_gets_a_message(self) -> None:
         alone = shutil.copy(CACHECC, self.tmp)
-        result = self.execute([alone, self.nvcc, *ARGS.split()], CACHECC_EXECUTOR="grpc://127.0.0.1:1")
+        result = self.execute([alone, self.nvcc, *ARGS.split()],
+                              CACHECC_EXECUTOR="grpc://127.0.0.1:1")
         self.assertEqual((result.status, list(result.files)), (0, ["k.o"]))
         self.assertEqual(result.stderr.count("cachecc-executor is not installed"), 1)
 

@@ -88,7 +88,7 @@ class Protocols(Team):
 
         def ask(*words: str) -> str:
             return subprocess.check_output(["redis-cli", "-p", str(server.port), "-n", "3", *words],
-                                           env={**os.environ, "REDISCLI_AUTH": "hunter2/@"}, text=True)
+                                           env={**self.env, "REDISCLI_AUTH": "hunter2/@"}).decode()
 
         first = self.share_through(f"redis://:hunter2%2F@@{address}|expiry=2d")
         keys = ask("keys", "*").split()
@@ -97,8 +97,8 @@ class Protocols(Team):
             ask("setrange", key, "30", "damage")
         ask("client", "kill", "type", "normal")
         self.check_healing([], first)
-        for secret_holder in (*self.root.glob("store*/*/[lcj]*[gsl]"), *self.root.glob("store*/*/*/f*e")):
-            self.assertTrue(secret_holder.is_dir() or b"hunter" not in secret_holder.read_bytes())
+        for path in self.root.glob("store*/**/*"):
+            self.assertFalse(path.is_file() and b"hunter" in path.read_bytes(), path)
         self.assertNotIn("hunter", self.command("config") + self.command("stats"))
 
         for url in (f"redis://:hunter3@{address}", f"redis://{address}"):
@@ -107,8 +107,8 @@ class Protocols(Team):
         self.assertRegex(self.diagnosis(self.env["CACHECC_REMOTE"]), "FAIL.*full")
 
     def test_https_with_a_token(self) -> None:
-        server = self.serve(servers.nginx(
-            self.root / "nginx", 'if ($http_authorization != "Bearer hunter2") { return 401; }', True))
+        guard = 'if ($http_authorization != "Bearer hunter2") { return 401; }'
+        server = self.serve(servers.nginx(self.root / "nginx", guard, True))
         url = f"https://127.0.0.1:{server.port}/a b"
         trusted = f"{url}|ca-file={server.directory}/cert.pem"
         first = self.share_through(f"{trusted}|bearer-token=hunter2")
@@ -121,7 +121,8 @@ class Protocols(Team):
                                           CACHECC_DIR=str(self.root / "stranger")).started)
 
     def test_webdav_needs_its_collections_made(self) -> None:
-        server = self.serve(servers.rclone(self.root / "dav", "webdav", "--user", "me", "--pass", "hunter2"))
+        server = self.serve(servers.rclone(self.root / "dav", "webdav",
+                                           "--user", "me", "--pass", "hunter2"))
         first = self.share_through(f"http://me:hunter2@127.0.0.1:{server.port}/not/there/yet")
         self.check_healing(server.files(), first)
 
@@ -134,8 +135,8 @@ class Protocols(Team):
                                    AWS_ENDPOINT_URL=f"http://127.0.0.1:{server.port}")
         self.check_healing(server.files(), first)
         self.assertRegex(self.diagnosis("s3://nothing", **KEYS), "FAIL.*no such bucket")
-        self.assertRegex(self.diagnosis("s3://bucket", **{**KEYS, "AWS_SECRET_ACCESS_KEY": "hunter3"}),
-                         "FAIL.*credentials are wrong")
+        wrong = {**KEYS, "AWS_SECRET_ACCESS_KEY": "hunter3"}
+        self.assertRegex(self.diagnosis("s3://bucket", **wrong), "FAIL.*credentials are wrong")
 
     def test_what_only_amazon_does(self) -> None:
         """No server that can run here redirects, throttles, or denies what is missing."""
@@ -221,16 +222,19 @@ class Levels(Team):
 class Trouble(Team):
     def test_a_server_dies_in_mid_transfer(self) -> None:
         self.write("api.h", 'const char* noise() { return "%s"; }\n' % os.urandom(200_000).hex())
+        expected = self.new_machine().files
         for name, server in (("redis", servers.redis(self.root / "redis", "--appendonly", "yes")),
                              ("http", servers.nginx(self.root / "nginx")),
                              ("http", servers.rclone(self.root / "dav", "webdav")),
-                             ("s3", servers.rclone(self.root / "s3", "s3", "--auth-key", "the-id,hunter2"))):
+                             ("s3", servers.rclone(self.root / "s3", "s3",
+                                                   "--auth-key", "the-id,hunter2"))):
             self.serve(server)
             for uploading in (True, False):
                 with self.subTest(server=server.command[:3], uploading=uploading):
-                    self.die_in_mid_transfer(name, server, uploading)
+                    self.die_in_mid_transfer(name, server, uploading, expected)
 
-    def die_in_mid_transfer(self, scheme: str, server: Server, uploading: bool) -> None:
+    def die_in_mid_transfer(self, scheme: str, server: Server, uploading: bool,
+                            expected: dict[str, bytes]) -> None:
         def reach(port: int) -> None:
             self.env.update(KEYS, AWS_ENDPOINT_URL=f"http://127.0.0.1:{port}", CACHECC_REMOTE=(
                 "s3://bucket" if scheme == "s3" else f"{scheme}://127.0.0.1:{port}"))
@@ -247,7 +251,7 @@ class Trouble(Team):
             self.command("flush")
         reach(self.relay(server.port, cut))
         made = self.new_machine().files
-        self.assertEqual(made, self.__dict__.setdefault("expected", made))
+        self.assertEqual(made, expected)
         self.assertIn("uploads failed", self.refusal("flush"))
         self.assertIsNotNone(server.process.poll())
         self.command("flush")
