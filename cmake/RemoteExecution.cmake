@@ -43,7 +43,10 @@ add_custom_command(OUTPUT ${sources}
           ${service_protos}
   VERBATIM)
 
+add_custom_target(cachecc_protos DEPENDS ${sources})
+
 add_library(cachecc_reapi STATIC ${sources})
+add_dependencies(cachecc_reapi cachecc_protos)
 target_include_directories(cachecc_reapi SYSTEM PUBLIC "${generated}")
 target_link_libraries(cachecc_reapi PUBLIC PkgConfig::GRPC OpenSSL::Crypto ${CMAKE_DL_LIBS})
 target_compile_features(cachecc_reapi PUBLIC cxx_std_20)

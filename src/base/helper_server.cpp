@@ -11,6 +11,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <future>
+#include <memory>
+#include <system_error>
 #include <thread>
 
 #include "cachecc/base/file_system.hpp"
@@ -75,6 +77,13 @@ void serve_connection(const Service& service, int socket) {
   send_message(socket, reply.get());
 }
 
+void serve_quietly(const Service& service, int socket) {
+  try {
+    serve_connection(service, socket);
+  } catch (const std::exception&) {  // the caller has gone, and there is nobody else to tell
+  }
+}
+
 }  // namespace
 
 int serve_as_helper(const std::function<Service(const Settings&)>& make_service) {
@@ -88,22 +97,20 @@ int serve_as_helper(const std::function<Service(const Settings&)>& make_service)
   const Settings settings = load_settings(Environment::current());
   const Service service = make_service(settings);
 
-  std::atomic<int> connections = 0;
+  const auto connections = std::make_shared<char>();  // each holds a copy
   bool closing = false;
   for (Clock::time_point last_work = Clock::now();;) {
     pollfd listener{STDIN_FILENO, POLLIN, 0};
     const bool called = ::poll(&listener, 1, kTick.count()) > 0;
     if (Fd socket(called ? ::accept4(STDIN_FILENO, nullptr, nullptr, SOCK_CLOEXEC) : -1); socket) {
-      ++connections;
-      std::thread([&, socket = std::move(socket)] {
-        try {
-          serve_connection(service, socket.get());
-        } catch (const std::exception&) {  // the caller has gone, and there is nobody else to tell
-        }
-        --connections;
-      }).detach();
+      try {
+        std::thread([&service, socket = std::move(socket), presence = connections] {
+          serve_quietly(service, socket.get());
+        }).detach();
+      } catch (const std::system_error&) {  // out of threads: that caller does without us
+      }
     }
-    if (service.keep_up() || called || connections > 0) {
+    if (service.keep_up() || called || connections.use_count() > 1) {
       last_work = Clock::now();
     } else if (closing) {
       ::_exit(0);  // threads may still hang on a dead server

@@ -1,6 +1,7 @@
 #include "cachecc/base/pause.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <mutex>
 
 namespace cachecc {
@@ -25,7 +26,8 @@ bool Pause::claim_retry() {
 
 void Pause::fail(std::string why) {
   const std::lock_guard lock(mutex_);
-  if (reason_.empty()) length_ = std::chrono::seconds(10);
+  if (reason_.empty() && Clock::now() - until_ > std::chrono::minutes(1)) length_ = {};
+  length_ = std::max(length_, std::chrono::seconds(10));
   reason_ = why.empty() ? "it failed" : std::move(why);
   until_ = Clock::now() + length_;
 }

@@ -7,7 +7,11 @@ namespace cachecc {
 std::string encode(const RemoteAction& action) {
   ByteWriter out;
   out.text(action.tool).text(action.library_path).words(action.arguments).words(action.variables);
-  return out.words(action.inputs).words(action.input_files).words(action.outputs).bytes();
+  return out.words(action.inputs)
+      .words(action.input_files)
+      .words(action.outputs)
+      .number(action.skips_cache)
+      .bytes();
 }
 
 RemoteAction decode_remote_action(std::string_view bytes) {
@@ -18,7 +22,8 @@ RemoteAction decode_remote_action(std::string_view bytes) {
                       in.words(),
                       in.words(),
                       in.words(),
-                      in.words()};
+                      in.words(),
+                      in.number() != 0};
   if (!in.finished() || action.inputs.size() != action.input_files.size())
     throw std::runtime_error("a malformed request");
   return action;

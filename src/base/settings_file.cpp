@@ -120,10 +120,11 @@ std::string format_assignment(const Assignment& assignment) {
   Words values;
   for (const std::string& value : assignment.values) {
     std::ostringstream out;
-    out << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings);
+    const toml::table line{{"v", value}};
+    out << toml::toml_formatter(line, toml::format_flags::allow_unicode_strings);
     const bool bare = is_one_of(value, {"true", "false"}) ||
                       (parse_number(value) && is_toml("number = " + value));
-    values.push_back(bare ? value : out.str());
+    values.push_back(bare ? value : out.str().substr(out.str().find('"')));
   }
   return concat({assignment.key, " = ", assignment.is_list ? "[" : "", join(values, ", "),
                  assignment.is_list ? "]" : ""});

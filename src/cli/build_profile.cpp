@@ -14,10 +14,10 @@ using Share = BuildProfile::Share;
 std::vector<Event> last_compiles(const std::vector<Event>& events, std::int64_t since) {
   std::set<std::string> seen;
   std::vector<Event> compiles;
-  for (auto event = events.rbegin(); event != events.rend(); ++event)
-    if (event->time >= since && event->verdict < Verdict::Failed &&
-        seen.insert(event->path()).second)
-      compiles.push_back(*event);
+  for (std::size_t i = events.size(); i-- > 0;)
+    if (const Event& event = events[i];
+        event.time >= since && event.verdict < Verdict::Failed && seen.insert(event.path()).second)
+      compiles.push_back(event);
   std::stable_sort(compiles.begin(), compiles.end(),
                    [](const Event& a, const Event& b) { return a.time < b.time; });
   return compiles;

@@ -51,6 +51,7 @@ std::vector<Cause> causes_between(const Inputs& before, const Inputs& after) {
   std::vector<Cause> causes;
   constexpr std::size_t kMostNamed = 4;
   const std::vector<Difference> differences = compare(before, after);
+  causes.reserve(differences.size());
   for (const Difference& difference : differences) causes.push_back(cause_of(difference));
   if (causes.size() > kMostNamed && differences[0].kind == Input::Kind::Header &&
       differences[0].change != Difference::Change::Changed)

@@ -118,6 +118,7 @@ void explain_recent(const std::vector<Event>& events, CauseFinder& finder) {
     return say(events.empty() ? "No calls are on record.\n" : "No recent compile missed.\n");
 
   std::vector<Tally> top;
+  top.reserve(tallies.size());
   for (const auto& entry : tallies) top.push_back(entry.second);
   std::stable_sort(top.begin(), top.end(), [](const Tally& a, const Tally& b) {
     return std::tie(a.calls, a.seconds) > std::tie(b.calls, b.seconds);

@@ -50,7 +50,7 @@ std::string report_text(const BuildProfile& profile) {
 }  // namespace
 
 int report_command(const Settings& settings, const ReportOptions& options) {
-  const double now = static_cast<double>(file_clock_now());
+  const auto now = static_cast<double>(file_clock_now());
   const double since =
       options.last_seconds ? std::max(now - *options.last_seconds * kSecond, 0.0) : 0;
   const BuildProfile profile = profile_of(read_events(settings), static_cast<std::int64_t>(since));

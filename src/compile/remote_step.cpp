@@ -34,14 +34,18 @@ std::string why_cicc_is_not_hermetic(const Session& session, const Step& step) {
 std::string why_ptxas_is_not_hermetic(const Session& session, const Step& step) {
   if (has(step.argv, "-g") || has(step.argv, "--device-debug"))
     return "its output holds its command line";
+  const bool is_relocatable = has(step.argv, "-c") || has(step.argv, "--compile-only");
   std::string why;
   read_lines(step.inputs[0], [&](std::string_view line) {
     const auto file = file_in_ptx_line(line);
     if (file && !has_proven_toolkit(session.plan))
       why = "line tables are untested with this toolkit";
-    // ptxas looks for a name with escapes as it stands, and so in vain.
-    if (file && (contains(line, "\\") || (file->starts_with('/') && !is_file(*file))))
-      why = "its line tables name a file that ptxas will not find";
+    // Then a section is named after the PTX's text, which with_file_dates() changes.
+    if (file && is_relocatable) why = "its line tables are for relocatable code";
+    // ptxas looks for a name with escapes as it stands, and takes a date of 0 for none.
+    if (file && (contains(line, "\\") ||
+                 ((file->starts_with('/') || is_file(*file)) && stamp_of(*file).mtime < kSecond)))
+      why = "its line tables name a file whose date cannot be passed on";
   });
   return why;
 }
@@ -78,7 +82,8 @@ RemoteAction action_of(const Session& session, const Step& step, const Command& 
                       {"TMPDIR=."},
                       moved(step.inputs),
                       step.inputs,
-                      moved(step.outputs)};
+                      moved(step.outputs),
+                      !session.store.finds_actions()};
   if (step.kind == StepKind::Ptxas)
     action.input_files[0] = with_file_dates(session, step.inputs[0], command);
   return action;

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
@@ -18,17 +20,17 @@ namespace {
 
 namespace stream = google::bytestream;
 
-// Well below gRPC's usual limit of 4 MiB for a message.
-constexpr std::int64_t kPieceSize = 1 << 20;
+// Of a stream's piece and of a batch. Small, so that progress shows on a slow line too.
+constexpr std::int64_t kPieceSize = 256 << 10;
+constexpr std::chrono::milliseconds kCancelCheck{200};
 // For a blob's digest and framing in a batch.
 constexpr std::int64_t kBatchOverhead = 200;
 
-}  // namespace
-
-std::int64_t Cas::batch_limit() {
-  const std::int64_t limit = link_.capabilities().cache_capabilities().max_batch_total_size_bytes();
-  return std::min(limit > 0 ? limit : 3 * kPieceSize, 3 * kPieceSize);
+std::int64_t batch_limit(const Errand& errand) {
+  return errand.batch_limit > 0 ? std::min(errand.batch_limit, kPieceSize) : kPieceSize;
 }
+
+}  // namespace
 
 std::string Cas::resource(std::string_view middle, const api::Digest& digest) const {
   const std::string& instance = link_.settings().instance;
@@ -46,7 +48,7 @@ std::vector<const Blob*> Cas::find_missing(const std::vector<Blob>& blobs, const
   api::FindMissingBlobsResponse response;
   with_retries(errand, [&] {
     Link::Call call(link_, errand, link_.patience());
-    call.require("FindMissingBlobs", api::ContentAddressableStorage::NewStub(link_.channel())
+    call.require("FindMissingBlobs", api::ContentAddressableStorage::NewStub(call.channel())
                                          ->FindMissingBlobs(call.context(), request, &response));
   });
   std::vector<const Blob*> missing;
@@ -67,7 +69,7 @@ void Cas::upload_batch(const std::vector<const Blob*>& blobs, Errand& errand) {
   with_retries(errand, [&] {
     Link::Call call(link_, errand, link_.patience());
     api::BatchUpdateBlobsResponse response;
-    call.require("BatchUpdateBlobs", api::ContentAddressableStorage::NewStub(link_.channel())
+    call.require("BatchUpdateBlobs", api::ContentAddressableStorage::NewStub(call.channel())
                                          ->BatchUpdateBlobs(call.context(), request, &response));
     for (const auto& item : response.responses())
       require_ok("BatchUpdateBlobs", status_of(item.status()));
@@ -78,13 +80,14 @@ void Cas::upload_stream(const Blob& blob, Errand& errand) {
   const std::int64_t size = blob.digest.size_bytes();
   std::string name;
   with_retries(errand, [&] {
-    const auto stub = stream::ByteStream::NewStub(link_.channel());
     stream::QueryWriteStatusResponse so_far;
     if (!name.empty()) {
       Link::Call call(link_, errand, link_.patience());
       stream::QueryWriteStatusRequest query;
       query.set_resource_name(name);
-      if (!stub->QueryWriteStatus(call.context(), query, &so_far).ok() ||
+      if (!stream::ByteStream::NewStub(call.channel())
+               ->QueryWriteStatus(call.context(), query, &so_far)
+               .ok() ||
           so_far.committed_size() < 0 || so_far.committed_size() > size)
         so_far.Clear();
       if (so_far.complete()) return;
@@ -94,6 +97,7 @@ void Cas::upload_stream(const Blob& blob, Errand& errand) {
 
     Link::Call call(link_, errand, link_.patience());
     stream::WriteResponse response;
+    const auto stub = stream::ByteStream::NewStub(call.channel());
     const auto writer = stub->Write(call.context(), &response);
     stream::WriteRequest piece;
     piece.set_resource_name(name);
@@ -115,9 +119,15 @@ void Cas::upload_stream(const Blob& blob, Errand& errand) {
   });
 }
 
+/// For a step that waits behind other uploads, which may all be failing in the same way.
+void Cas::give_up_if_pointless(const Errand& errand) const {
+  if (errand.cancelled) throw std::runtime_error("the compile was cancelled");
+  link_.require_unpaused();
+}
+
 void Cas::upload(const std::vector<const Blob*>& blobs, Errand& errand) {
-  const std::int64_t limit = batch_limit();
-  transfers_.acquire();
+  const std::int64_t limit = batch_limit(errand);
+  while (!transfers_.try_acquire_for(kCancelCheck)) give_up_if_pointless(errand);
   const AtExit release([&] { transfers_.release(); });
   std::vector<const Blob*> batch;
   std::int64_t batch_size = 0;
@@ -125,6 +135,8 @@ void Cas::upload(const std::vector<const Blob*>& blobs, Errand& errand) {
     const std::int64_t size = blob->digest.size_bytes() + kBatchOverhead;
     if (size > limit) {
       upload_stream(*blob, errand);
+      const std::lock_guard lock(mutex_);  // at once, in case a later one fails
+      uploaded_[blob->digest.hash()] = Clock::now();
       continue;
     }
     if ((batch_size += size) > limit) {
@@ -150,7 +162,8 @@ void Cas::provide(const std::vector<Blob>& blobs, Errand& errand) {
     for (const Blob* blob : missing)
       if (uploading_.insert(blob->digest.hash()).second) ours.push_back(blob);
     if (ours.empty()) {
-      upload_ended_.wait(lock);
+      upload_ended_.wait_for(lock, kCancelCheck);
+      give_up_if_pointless(errand);
       continue;
     }
     const AtExit release([&] {
@@ -170,7 +183,7 @@ std::map<std::string, std::string> Cas::fetch_batch(const std::vector<api::Diges
                                                     const Errand& errand) {
   api::BatchReadBlobsRequest request;
   request.set_instance_name(link_.settings().instance);
-  std::int64_t room = batch_limit();
+  std::int64_t room = batch_limit(errand);
   for (const api::Digest& digest : digests) {
     if (digest.size_bytes() <= 0 || digest.size_bytes() > room - kBatchOverhead) continue;
     room -= digest.size_bytes() + kBatchOverhead;
@@ -179,7 +192,7 @@ std::map<std::string, std::string> Cas::fetch_batch(const std::vector<api::Diges
   if (request.digests_size() < 2 || !reads_batches_) return {};
   Link::Call call(link_, errand, link_.patience());
   api::BatchReadBlobsResponse response;
-  if (api::ContentAddressableStorage::NewStub(link_.channel())
+  if (api::ContentAddressableStorage::NewStub(call.channel())
           ->BatchReadBlobs(call.context(), request, &response)
           .error_code() == grpc::UNIMPLEMENTED)
     reads_batches_ = false;
@@ -194,7 +207,7 @@ void Cas::fetch_stream(const api::Digest& digest, int file, const Errand& errand
   request.set_resource_name(resource("", digest));
   with_retries(errand, [&] {
     Link::Call call(link_, errand, link_.patience());
-    const auto stub = stream::ByteStream::NewStub(link_.channel());
+    const auto stub = stream::ByteStream::NewStub(call.channel());
     const auto reader = stub->Read(call.context(), request);
     for (stream::ReadResponse piece; reader->Read(&piece); call.note_progress()) {
       request.set_read_offset(request.read_offset() +

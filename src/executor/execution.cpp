@@ -41,7 +41,7 @@ std::optional<api::ActionResult> Execution::find_cached(const api::Digest& actio
   Link::Call call(link_, errand, link_.patience());
   api::ActionResult result;
   // Any trouble is a miss; if it is real, the next call shows it too.
-  const bool found = api::ActionCache::NewStub(link_.channel())
+  const bool found = api::ActionCache::NewStub(call.channel())
                          ->GetActionResult(call.context(), request, &result)
                          .ok();
   return found && result.exit_code() == 0 ? std::optional(result) : std::nullopt;
@@ -62,7 +62,7 @@ api::ExecuteResponse Execution::execute(const api::Digest& action, bool skips_ca
     // takes.
     for (google::longrunning::Operation operation;;) {
       Link::Call call(link_, errand, deadline - std::chrono::steady_clock::now());
-      const auto stub = api::Execution::NewStub(link_.channel());
+      const auto stub = api::Execution::NewStub(call.channel());
       const bool resumes = !resume.name().empty();
       const auto updates = resumes ? stub->WaitExecution(call.context(), resume)
                                    : stub->Execute(call.context(), request);
@@ -127,11 +127,14 @@ Message Execution::perform_packed(const RemoteAction& action, const Package& pac
   for (int losses = 0;; ++losses) {
     try {
       // Not every service looks into its own cache.
-      if (const auto cached = losses == 0 ? find_cached(package.action, errand) : std::nullopt)
+      if (const auto cached = losses == 0 && !action.skips_cache
+                                  ? find_cached(package.action, errand)
+                                  : std::nullopt)
         return collect(action, *cached, {.cached = true}, errand);
       cas_.provide(package.blobs, errand);
       const auto start = std::chrono::steady_clock::now();
-      const api::ExecuteResponse response = execute(package.action, losses > 0, errand);
+      const api::ExecuteResponse response =
+          execute(package.action, losses > 0 || action.skips_cache, errand);
       if (!response.has_result()) throw std::runtime_error("the service's answer holds no result");
       const Link::Seconds took = std::chrono::steady_clock::now() - start;
       return collect(action, response.result(),
@@ -143,23 +146,24 @@ Message Execution::perform_packed(const RemoteAction& action, const Package& pac
 }
 
 Message Execution::perform(const RemoteAction& action, const std::atomic<bool>& cancelled) {
-  const auto version = link_.capabilities().high_api_version();
+  const api::ServerCapabilities service = link_.capabilities();
+  const auto& version = service.high_api_version();
   const Package package = packer_.pack(action, version.major() > 2 || version.minor() >= 1);
-  Errand errand{cancelled, package.action.hash(), std::string(base_name(action.tool))};
+  Errand errand{cancelled, package.action.hash(), std::string(base_name(action.tool)),
+                service.cache_capabilities().max_batch_total_size_bytes()};
   try {
-    return perform_packed(action, package, errand);
-  } catch (const RpcError& error) {
-    // Other trouble may concern this action alone.
-    if (const auto code = error.code(); code == grpc::UNAVAILABLE ||
-                                        code == grpc::UNAUTHENTICATED ||
-                                        code == grpc::PERMISSION_DENIED)
-      link_.pause(error.what());
+    Message reply = perform_packed(action, package, errand);
+    link_.note_success();
+    return reply;
+  } catch (const std::exception& error) {
+    if (!cancelled) link_.note_failure(error.what());
     throw;
   }
 }
 
 std::string Execution::check() {
   const auto version = link_.ask_capabilities().high_api_version();
+  link_.end_pause();
   return concat({"it speaks version ", std::to_string(version.major()), ".",
                  std::to_string(version.minor()), " of the API"});
 }

@@ -1,6 +1,10 @@
 #include "cachecc/executor/link.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
 #include <thread>
 
 #include <build/bazel/remote/execution/v2/remote_execution.grpc.pb.h>
@@ -12,7 +16,9 @@ namespace cachecc {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr long kCallsPerChannel = 50;
+// Servers allow about a hundred on one connection. A call and its stub each hold the channel.
+constexpr long kUsersPerChannel = 100;
+constexpr int kFailuresBeforePause = 5;
 
 std::string cause_of(grpc::StatusCode code) {
   switch (code) {
@@ -61,11 +67,11 @@ void require_ok(std::string_view call, const grpc::Status& status) {
 }
 
 void with_retries(const Errand& errand, const std::function<void()>& attempt) {
-  for (std::chrono::milliseconds wait(100);; wait *= 4) {
+  for (std::chrono::milliseconds wait(100);; wait *= 3) {
     try {
       return attempt();
     } catch (const RpcError& error) {
-      if (!is_passing(error.code()) || errand.cancelled || wait > std::chrono::seconds(1)) throw;
+      if (!is_passing(error.code()) || errand.cancelled || wait > std::chrono::seconds(3)) throw;
     }
     std::this_thread::sleep_for(wait);
   }
@@ -80,9 +86,13 @@ std::string random_uuid() {
 Link::Call::Call(Link& link, const Errand& errand, Seconds patience)
     : link_(link), errand_(errand), patience_(patience), last_progress_(Clock::now()) {
   if (errand.cancelled) throw std::runtime_error("the compile was cancelled");
-  if (const std::string why = link.pause_.reason(); !why.empty()) throw std::runtime_error(why);
+  if (link.is_down_) throw std::runtime_error(link.pause_.reason());
   link.describe(context_, &errand);
+  context_.set_wait_for_ready(true);  // through a short outage; watch_service() notices a long one
   const std::lock_guard lock(link.mutex_);
+  for (const auto& channel : link.channels_)
+    if (!channel_ && channel.use_count() <= kUsersPerChannel) channel_ = channel;
+  if (!channel_) channel_ = link.channels_.emplace_back(link.open_channel());
   link.calls_.insert(this);
 }
 
@@ -95,6 +105,8 @@ void Link::Call::note_progress() { last_progress_ = Clock::now(); }
 
 void Link::Call::require(std::string_view name, const grpc::Status& status) const {
   if (!status.ok() && timed_out_) throw RpcError(name, grpc::DEADLINE_EXCEEDED, "");
+  if (!status.ok() && cut_off_)
+    throw RpcError(name, grpc::UNAVAILABLE, "the connection fell silent");
   require_ok(name, status);
 }
 
@@ -102,6 +114,7 @@ Link::Link(const Settings& settings)
     : settings_(settings.executor), timeout_(settings.remote_timeout), invocation_(random_uuid()) {
   std::thread([this] { watch_calls(); }).detach();
   std::thread([this] { watch_service(); }).detach();
+  std::thread([this] { watch_channels(); }).detach();
 }
 
 void Link::describe(grpc::ClientContext& context, const Errand* errand) const {
@@ -124,6 +137,8 @@ std::shared_ptr<grpc::Channel> Link::open_channel() const {
   const auto text_of = [](const std::string& path) { return path.empty() ? "" : read_file(path); };
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // or all would share one connection
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
   arguments.SetMaxReceiveMessageSize(128 << 20);
   return grpc::CreateCustomChannel(
       settings_.address,
@@ -134,27 +149,27 @@ std::shared_ptr<grpc::Channel> Link::open_channel() const {
       arguments);
 }
 
-std::shared_ptr<grpc::Channel> Link::channel() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& channel : channels_)
-    if (channel.use_count() <= kCallsPerChannel) return channel;
-  return channels_.emplace_back(open_channel());
+grpc::Status Link::ping(const std::shared_ptr<grpc::Channel>& channel, Seconds timeout,
+                        api::ServerCapabilities& answer) const {
+  grpc::ClientContext context;
+  describe(context, nullptr);
+  context.set_deadline(std::chrono::system_clock::now() +
+                       std::chrono::duration_cast<std::chrono::milliseconds>(timeout));
+  api::GetCapabilitiesRequest request;
+  request.set_instance_name(settings_.instance);
+  return api::Capabilities::NewStub(channel)->GetCapabilities(&context, request, &answer);
+}
+
+void Link::note_failure(const std::string& why) {
+  if (++failures_ >= kFailuresBeforePause && pause_.reason().empty()) pause_.fail(why);
 }
 
 api::ServerCapabilities Link::ask_capabilities() {
   std::unique_lock lock(mutex_);
-  if (!control_) control_ = open_channel();
-  const auto stub = api::Capabilities::NewStub(control_);
+  const auto control = control_ ? control_ : control_ = open_channel();
   lock.unlock();
-
-  grpc::ClientContext context;
-  describe(context, nullptr);
-  context.set_deadline(std::chrono::system_clock::now() +
-                       std::chrono::duration_cast<std::chrono::milliseconds>(timeout_));
-  api::GetCapabilitiesRequest request;
-  request.set_instance_name(settings_.instance);
   api::ServerCapabilities answer;
-  const grpc::Status status = stub->GetCapabilities(&context, request, &answer);
+  const grpc::Status status = ping(control, timeout_, answer);
   lock.lock();
   if (!status.ok()) control_.reset();  // a channel that failed waits ever longer before it connects
   require_ok("GetCapabilities", status);
@@ -166,14 +181,17 @@ api::ServerCapabilities Link::ask_capabilities() {
     throw std::runtime_error("the service does not take SHA-256");
   if (answer.low_api_version().major() > 2)
     throw std::runtime_error("the service no longer speaks version 2 of the API");
-  if (!pause_.reason().empty()) channels_.clear();
-  pause_.succeed();
+  if (is_down_.exchange(false)) channels_.clear();
   return *(capabilities_ = std::move(answer));
+}
+
+void Link::require_unpaused() const {
+  if (const std::string why = pause_.reason(); !why.empty()) throw std::runtime_error(why);
 }
 
 api::ServerCapabilities Link::capabilities() {
   const std::lock_guard first(first_contact_);
-  if (const std::string why = pause_.reason(); !why.empty()) throw std::runtime_error(why);
+  require_unpaused();
   if (const std::lock_guard lock(mutex_); capabilities_) return *capabilities_;
   try {
     return ask_capabilities();
@@ -188,7 +206,7 @@ void Link::watch_calls() {
     const std::lock_guard lock(mutex_);
     for (Call* call : calls_) {
       if (Clock::now() - call->last_progress_.load() > call->patience_) call->timed_out_ = true;
-      if (call->timed_out_ || call->errand_.cancelled) call->context_.TryCancel();
+      if (call->timed_out_ || call->cut_off_ || call->errand_.cancelled) call->context_.TryCancel();
     }
   }
 }
@@ -197,17 +215,37 @@ void Link::watch_calls() {
 /// call is open, a real one asks whether the service is still there. It also ends a pause.
 void Link::watch_service() {
   for (int failures = 0;; std::this_thread::sleep_for(failures == 1 ? timeout_ / 3 : timeout_)) {
-    if (const std::lock_guard lock(mutex_);
-        pause_.reason().empty() ? calls_.empty() : !pause_.claim_retry())
-      continue;
+    const bool is_retry = pause_.claim_retry();
+    if (const std::lock_guard lock(mutex_); calls_.empty() && !is_retry) continue;
     try {
       ask_capabilities();
+      if (is_retry) pause_.succeed();
       failures = 0;
     } catch (const std::exception& error) {
       if (++failures < 3) continue;
       pause_.fail(error.what());
       const std::lock_guard lock(mutex_);
+      is_down_ = true;
       for (Call* call : calls_) call->timed_out_ = true;
+    }
+  }
+}
+
+/// A firewall may drop one idle connection without a word. Its calls are then taken up on another.
+void Link::watch_channels() {
+  for (;;) {
+    std::this_thread::sleep_for(patience());
+    std::unique_lock lock(mutex_);
+    for (const auto& channel : std::vector(channels_)) {
+      lock.unlock();
+      api::ServerCapabilities ignored;
+      const bool is_silent =
+          ping(channel, patience(), ignored).error_code() == grpc::DEADLINE_EXCEEDED;
+      lock.lock();
+      if (!is_silent) continue;
+      std::erase(channels_, channel);
+      for (Call* call : calls_)
+        if (call->channel_ == channel) call->cut_off_ = true;
     }
   }
 }

@@ -127,6 +127,9 @@ Package Packer::pack(const RemoteAction& action, bool has_output_paths) {
   for (const std::string& output : std::set(action.outputs.begin(), action.outputs.end()))
     has_output_paths ? command.add_output_paths(output) : command.add_output_files(output);
 
+  if (!api::Command().ParseFromString(command.SerializeAsString()))
+    throw std::invalid_argument("a path is not UTF-8");
+
   api::Action packed;
   *packed.mutable_command_digest() =
       package.blobs.emplace_back(Blob::of_bytes(command.SerializeAsString())).digest;

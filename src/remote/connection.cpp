@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cachecc/base/file_system.hpp"
 #include "cachecc/store/layout.hpp"
 
 namespace cachecc {
@@ -10,6 +11,9 @@ bool is_about_one_entry(const std::exception& error) {
   const auto* known = dynamic_cast<const RemoteError*>(&error);
   return known && known->kind() == RemoteError::Kind::ThisEntry;
 }
+
+Transfer::Transfer(const EntryName& entry, Fd content)
+    : name(entry), file(std::move(content)), size(stamp_of(file.get()).size) {}
 
 void Transfer::count(std::uint64_t bytes) {
   moved += bytes;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <memory>
 #include <mutex>
 #include <stdexcept>
 #include <thread>
@@ -120,15 +121,14 @@ bool Level::watch(const std::shared_ptr<Transfer>& transfer, bool is_upload) {
 }
 
 Fd Level::get(const EntryName& name) {
-  const std::shared_ptr<Transfer> transfer(new Transfer{name, scratch_file()});
+  const auto transfer = std::make_shared<Transfer>(name, scratch_file());
   if (!watch(transfer, false)) return {};
   read_entry(transfer->file, name, [](std::string_view) {});
   return std::move(transfer->file);
 }
 
 void Level::put(const EntryName& name, Fd file) {
-  const std::uint64_t size = stamp_of(file.get()).size;
-  watch(std::shared_ptr<Transfer>(new Transfer{name, std::move(file), size}), true);
+  watch(std::make_shared<Transfer>(name, std::move(file)), true);
 }
 
 void Level::probe() {

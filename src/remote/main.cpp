@@ -64,6 +64,7 @@ class Remotes {
 
   Message fetch(const Layout& store, const std::vector<EntryName>& names, std::size_t first_level) {
     std::vector<std::future<Fetched>> fetches;
+    fetches.reserve(names.size());
     for (const EntryName& name : names)
       fetches.push_back(std::async(fetches.empty() ? std::launch::deferred : std::launch::async,
                                    [&] { return fetch_one(store, name, first_level); }));

@@ -59,7 +59,7 @@ class RedisConnection : public Connection {
     if (address.expiry > 0) expiry_ = std::to_string(std::max(std::llround(address.expiry), 1LL));
     renews_ = !expiry_.empty() && !address.read_only;
 
-    Transfer none;
+    Transfer none({}, {});
     if (address.has_secret()) {
       queue(address.user.empty() ? Words{"AUTH", address.password}
                                  : Words{"AUTH", address.user, address.password});

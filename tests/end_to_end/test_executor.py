@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 import unittest
 from contextlib import suppress
 from pathlib import Path
@@ -60,6 +61,9 @@ class Results(WithExecutor):
 
         self.check_remote(args)
         self.assertEqual((self.counts()["cached"], self.counts()["bytes_sent"]), (4, 0))
+        self.command("forget", "k.o")
+        self.cached(args)
+        self.assertEqual(self.counts()["cached"], 4)
 
     def test_other_outputs(self) -> None:
         self.check_remote(f"{SLIM_FLAGS} -arch=sm_80 -cubin k.cu")
@@ -71,8 +75,10 @@ class Results(WithExecutor):
     def test_what_is_not_hermetic_or_too_quick_stays_here(self) -> None:
         self.assertLessEqual({"cicc", "ptxas"}, set(self.cached(f"-G {ARGS}").started))
         self.assertIn("cicc", self.check(f"-lineinfo {ARGS}").started)  # of a relative path
-        accented = self.write("é.cu", KERNEL)
-        self.assertNotIn("cicc", self.check(f"{SLIM_FLAGS} -lineinfo -c {accented}").started)
+        for name, flags, date in (("é.cu", "-c", 10**9), ("r.cu", "-dc", 10**9), ("z.cu", "-c", 0)):
+            os.utime(source := self.write(name, KERNEL), (date, date))
+            started = self.check(f"{SLIM_FLAGS} -lineinfo {SM80} {flags} {source}").started
+            self.assertEqual(DEVICE & set(started), {"ptxas"})
         self.assertEqual(self.counts()["fallbacks"], 0)
 
         self.cached(ARGS, CACHECC_EXECUTOR="off", CACHECC_STEP_PREFIX="env")
@@ -127,6 +133,7 @@ class Trouble(WithExecutor):
                 raise ConnectionResetError
 
         self.use(self.relay(worker.port, count_and_cut_once))
+        self.env["CACHECC_REMOTE_TIMEOUT"] = "2s"
         toolkit = Path(self.nvcc).resolve().parents[1]
         tools = sum((toolkit / tool).stat().st_size for tool in ("nvvm/bin/cicc", "bin/ptxas"))
         self.check_remote(f"{SM90} -gencode arch=compute_86,code=sm_86 {ARGS}")
@@ -171,6 +178,19 @@ class Trouble(WithExecutor):
         for action in self.actions_of(worker):
             os.kill(action, signal.SIGKILL)
         self.assertEqual(os.listdir(self.dir), ["k.cu"])
+
+    def test_a_short_outage_sends_no_step_home(self) -> None:
+        outage: list[float] = []
+
+        def fail_for_a_second(data: bytes, is_request: bool) -> None:
+            if not outage and b"ExecuteResponse" in data:
+                outage.append(time.monotonic())
+            if outage and time.monotonic() < outage[0] + 1:
+                raise ConnectionResetError
+
+        self.use(self.relay(PORT, fail_for_a_second))
+        self.check_remote(ARGS)
+        self.assertTrue(outage)
 
     def test_a_service_that_falls_silent(self) -> None:
         self.env["CACHECC_REMOTE_TIMEOUT"] = "0.5s"

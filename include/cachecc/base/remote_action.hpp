@@ -20,6 +20,7 @@ struct RemoteAction {
   Words inputs;       ///< Relative to the worker's directory, as are the outputs.
   Words input_files;  ///< Where each is here.
   Words outputs;
+  bool skips_cache = false;
 
   bool operator==(const RemoteAction&) const = default;
 };

@@ -29,10 +29,10 @@ class Cas {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::int64_t batch_limit();
   std::string resource(std::string_view middle, const api::Digest& digest) const;
   std::vector<const Blob*> find_missing(const std::vector<Blob>& blobs, const Errand& errand);
   void upload(const std::vector<const Blob*>& blobs, Errand& errand);
+  void give_up_if_pointless(const Errand& errand) const;
   void upload_batch(const std::vector<const Blob*>& blobs, Errand& errand);
   void upload_stream(const Blob& blob, Errand& errand);
   std::map<std::string, std::string> fetch_batch(const std::vector<api::Digest>& digests,

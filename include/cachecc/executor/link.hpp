@@ -41,11 +41,12 @@ struct Errand {
   const std::atomic<bool>& cancelled;
   std::string action_id;
   std::string mnemonic;
+  std::int64_t batch_limit = 0;  ///< The service's; 0 for none.
   std::uint64_t bytes_sent = 0;
   std::uint64_t bytes_received = 0;
 };
 
-/// Calls `attempt` up to three times, while it throws an RpcError that is passing.
+/// Calls `attempt` up to five times, while it throws an RpcError that is passing.
 void with_retries(const Errand& errand, const std::function<void()>& attempt);
 
 /// The connections to the service, and the watch over all calls on them: each ends when its compile
@@ -65,6 +66,7 @@ class Link {
     ~Call();
 
     grpc::ClientContext* context() { return &context_; }
+    const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
     void note_progress();
     /// Like require_ok, and tells our own reasons for ending the call.
     void require(std::string_view name, const grpc::Status& status) const;
@@ -76,33 +78,40 @@ class Link {
     Seconds patience_;
     std::atomic<std::chrono::steady_clock::time_point> last_progress_;
     std::atomic<bool> timed_out_ = false;
+    std::atomic<bool> cut_off_ = false;
+    std::shared_ptr<grpc::Channel> channel_;
     grpc::ClientContext context_;
   };
 
   const ExecutorSettings& settings() const { return settings_; }
   /// For a short call, or one piece of a transfer.
   Seconds patience() const { return 10 * timeout_; }
-  /// Servers allow about a hundred calls on one connection, so no channel is lent to more than
-  /// half.
-  std::shared_ptr<grpc::Channel> channel();
 
   /// Throws while the service is left alone after a failure.
   api::ServerCapabilities capabilities();
+  void require_unpaused() const;
   /// Asks anew, paused or not.
   api::ServerCapabilities ask_capabilities();
-  /// Leaves the service alone for a while.
-  void pause(const std::string& why) { pause_.fail(why); }
+  /// After several failures in a row, no new action is begun for a while. Those in flight go on.
+  void note_failure(const std::string& why);
+  void note_success() { failures_ = 0; }
+  void end_pause() { pause_.succeed(); }
 
  private:
   std::shared_ptr<grpc::Channel> open_channel() const;
   void describe(grpc::ClientContext& context, const Errand* errand) const;
   void watch_calls();
   void watch_service();
+  void watch_channels();
+  grpc::Status ping(const std::shared_ptr<grpc::Channel>& channel, Seconds timeout,
+                    api::ServerCapabilities& answer) const;
 
   ExecutorSettings settings_;
   Seconds timeout_;
   std::string invocation_;
   Pause pause_;
+  std::atomic<int> failures_ = 0;
+  std::atomic<bool> is_down_ = false;
   std::mutex first_contact_;
   std::mutex mutex_;
   std::optional<api::ServerCapabilities> capabilities_;

@@ -31,6 +31,8 @@ bool is_about_one_entry(const std::exception& error);
 
 /// One entry on its way, shared between a connection and whoever watches the clock for it.
 struct Transfer {
+  Transfer(const EntryName& entry, Fd content);
+
   EntryName name;
   Fd file;                               ///< The entry. Other threads may share its offset.
   std::uint64_t size = 0;                ///< Of the file.

@@ -54,6 +54,7 @@ class Store {
   /// From now on no action is found, so that each is done and stored anew. Call it before any
   /// thread starts.
   void ignore_actions() { finds_actions_ = false; }
+  bool finds_actions() const { return finds_actions_; }
 
   void put(const EntryName& name, std::string_view content, double seconds = 0);
   std::optional<Digest> put_blob(std::string_view content, double seconds);
