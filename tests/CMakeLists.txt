@@ -9,7 +9,7 @@ target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(unit_tests PRIVATE "FIXTURES=\"${PROJECT_SOURCE_DIR}/fixtures\"")
 target_compile_options(unit_tests PRIVATE -O0)  # they run for a second, and compile for minutes
 target_link_libraries(unit_tests PRIVATE cachecc_compile Catch2::Catch2WithMain rapidcheck)
-set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 add_test(NAME unit COMMAND unit_tests)
 if(NOT DEFINED ENV{RC_PARAMS})
   set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")

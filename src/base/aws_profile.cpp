@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include "cachecc/base/path.hpp"
-
 namespace cachecc {
 namespace {
 

@@ -30,6 +30,13 @@ std::string socket_directory(const Environment& environment) {
   return join_path(usable ? own : "/tmp", "cachecc-" + std::to_string(::geteuid()));
 }
 
+/// A helper does not run in our directory.
+std::string from_anywhere(std::string_view variable, std::string_view value) {
+  const bool is_path = (variable.ends_with("_FILE") || variable.ends_with("_BUNDLE")) &&
+                       !is_one_of(value, {"", "off"});
+  return is_path ? join_path(current_directory(), value) : std::string(value);
+}
+
 Fd open_private_directory(const std::string& path) {
   ::mkdir(path.c_str(), 0700);
   Fd directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -81,11 +88,13 @@ Helper::Helper(std::string program, const Settings& settings, const Words& keys,
     if (std::any_of(prefixes.begin(), prefixes.end(), starts) ||
         lower_case(name).ends_with("_proxy") ||
         is_one_of(name, {"HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"}))
-      environment_.set(name, ours.get(name));
+      environment_.set(name, from_anywhere(name, ours.get(name)));
   }
   for (const auto& [key, given] : settings.given)
-    if (has(keys, key) || key == "helper_idle")
-      environment_.set(find_setting(key)->variable(), given.value);
+    if (has(keys, key) || key == "helper_idle") {
+      const std::string name = find_setting(key)->variable();
+      environment_.set(name, from_anywhere(name, given.value));
+    }
   environment_.set("CACHECC_CONFIG", "/dev/null");
 
   // Namespaces too: a path or a host must mean the same to both sides.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <mutex>
+#include <tuple>
 
 #include "cachecc/base/cancel.hpp"
 #include "cachecc/base/path.hpp"

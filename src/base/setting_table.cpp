@@ -49,13 +49,6 @@ Words parse_roots(Text value) {
 /// So that the environment can switch off what a file sets.
 std::string unless_off(Text value) { return value == "off" ? "" : std::string(value); }
 
-/// Other caches take a bare 50 for gigabytes. As bytes, it would empty the store.
-std::uint64_t parse_limit(Text value) {
-  if (const std::uint64_t bare = parse_number(value).value_or(0); bare > 0 && bare < 1000)
-    throw std::invalid_argument("a size with a unit, such as 50G");
-  return parse_size(value);
-}
-
 double parse_timeout(Text value) {
   const double seconds =
       parse_number(value) ? parse_duration(concat({value, "s"})) : parse_duration(value);
@@ -98,7 +91,13 @@ constexpr bool kPath = true;
 
 constexpr std::array kSettings{
     SettingInfo{"dir", "~/.cache/cachecc", "where the store is",
-                [](Settings& s, Text value) { s.dir = value; }, kPath},
+                [](Settings& s, Text value) {
+                  if (value == "off")
+                    throw std::invalid_argument(
+                        "a directory; the setting disable switches cachecc off");
+                  s.dir = value;
+                },
+                kPath},
     SettingInfo{"max_size", "20G", "the store's limit; 0 for none",
                 [](Settings& s, Text value) { s.max_size = parse_limit(value); }},
     SettingInfo{"base_dirs", "", "roots whose location must not matter, separated by :",
@@ -123,7 +122,7 @@ constexpr std::array kSettings{
                 !kPath, 0,
                 [](Text value) { return std::string(contains(value, "@") ? "..." : value); }},
     SettingInfo{"executor_instance", "", "its instance name",
-                [](Settings& s, Text value) { s.executor.instance = value; }},
+                [](Settings& s, Text value) { s.executor.instance = unless_off(value); }},
     SettingInfo{"executor_properties", "", "its platform properties: NAME=VALUE,...",
                 [](Settings& s, Text value) { s.executor.properties = parse_pairs(value); }, !kPath,
                 ','},
@@ -140,7 +139,7 @@ constexpr std::array kSettings{
                 [](Settings& s, Text value) { s.executor.timeout = parse_timeout(value); }},
     SettingInfo{"step_prefix", "", "a cluster's launcher for cicc and ptxas, such as srun -n1",
                 [](Settings& s, Text value) { s.step_prefix = unless_off(trim(value)); }},
-    SettingInfo{"local_jobs", "auto", "with either: tools to run at once on this machine",
+    SettingInfo{"local_jobs", "auto", "tools to run here at once, if steps run elsewhere",
                 [](Settings& s, Text value) { s.local_jobs = parse_jobs(value); }},
     SettingInfo{"shared", "false", "the store belongs to its directory's group",
                 [](Settings& s, Text value) { s.shared = parse_switch(value); }},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <tuple>
 
 // toml++ 3.3 asserts, or under NDEBUG assumes, that a key follows each `[`, and reports it too.
 #undef NDEBUG

@@ -43,6 +43,12 @@ std::uint64_t parse_size(std::string_view text) {
   return std::max<std::uint64_t>(std::llround(bytes), bytes > 0);  // 0 can mean no limit
 }
 
+std::uint64_t parse_limit(std::string_view text) {
+  if (const std::uint64_t bare = parse_number(text).value_or(0); bare > 0 && bare < 1000)
+    throw std::invalid_argument("a size with a unit, such as 50G");
+  return parse_size(text);
+}
+
 double parse_duration(std::string_view text) {
   constexpr const char* kExpected = "a time such as 90s, 15m, 12h, 30d or 2w";
   constexpr std::array<std::pair<std::string_view, double>, 5> kUnits{

@@ -4,8 +4,6 @@
 #include <map>
 #include <set>
 
-#include "cachecc/base/path.hpp"
-
 namespace cachecc {
 namespace {
 

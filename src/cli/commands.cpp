@@ -33,7 +33,8 @@ std::string settings_help() {
                         is_one_of(setting.fallback, {"", "false"})
                             ? ""
                             : concat({" (default: ", setting.fallback, ")"}));
-  return text;
+  return text +
+         fmt::format("\n  {:<28}another file than ~/.config/cachecc/config.toml", "CACHECC_CONFIG");
 }
 
 template <class Parse>
@@ -172,7 +173,7 @@ class CommandLine {
     add("flush", "Wait for uploads to the shared stores, and say if any failed",
         [this] { return flush_command(settings_); });
     CLI::App& trim = add("trim", "Shrink the store to its limit, or further", [this] {
-      return trim_command(settings_, parse_option("--size", size_, parse_size),
+      return trim_command(settings_, parse_option("--size", size_, parse_limit),
                           parse_option("--older-than", age_, parse_duration));
     });
     trim.add_option("--size", size_, "What may remain, such as 5G")->type_name("SIZE");

@@ -1,3 +1,4 @@
+#include <array>
 #include <stdexcept>
 
 #include "cachecc/base/file_system.hpp"

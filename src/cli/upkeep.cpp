@@ -12,7 +12,7 @@
 #include "cachecc/base/temporary_directory.hpp"
 #include "cachecc/base/units.hpp"
 #include "cachecc/cli/terminal.hpp"
-#include "cachecc/compile/planner.hpp"
+#include "cachecc/compile/temporary_root.hpp"
 #include "cachecc/store/check.hpp"
 #include "cachecc/store/origins.hpp"
 

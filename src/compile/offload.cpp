@@ -2,7 +2,6 @@
 
 #include <stdexcept>
 
-#include "cachecc/base/remote_action.hpp"
 #include "cachecc/compile/launcher.hpp"
 #include "cachecc/compile/remote_step.hpp"
 #include "cachecc/compile/step_order.hpp"

@@ -91,17 +91,4 @@ Plan obtain_plan(const Call& call, const std::string& workspace) {
   return plan;
 }
 
-std::string temporary_root(const Settings& settings, const Environment& environment) {
-  // A cluster's nodes each have their own /tmp, but share the home directories.
-  if (const Layout store(settings.dir); settings.temp_dir.empty() &&
-                                        !settings.step_prefix.empty() && !settings.read_only &&
-                                        !settings.dir.empty() && store.make_root(settings.shared) &&
-                                        store.make_directory(store.file("tmp")))
-    return join_path(current_directory(), store.file("tmp"));
-  if (!settings.temp_dir.empty()) make_directories(settings.temp_dir, 0700);
-  const std::string_view root =
-      settings.temp_dir.empty() ? environment.get("TMPDIR") : settings.temp_dir;
-  return root.empty() ? "/tmp" : join_path(current_directory(), root);
-}
-
 }  // namespace cachecc

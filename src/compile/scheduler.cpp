@@ -1,6 +1,7 @@
 #include "cachecc/compile/scheduler.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "cachecc/base/path.hpp"
-#include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/key/inputs.hpp"
 #include "cachecc/key/named_files.hpp"
 #include "cachecc/nvcc/chains.hpp"

@@ -7,7 +7,6 @@
 
 #include "cachecc/base/environment.hpp"
 #include "cachecc/base/file_system.hpp"
-#include "cachecc/base/version.hpp"
 
 namespace cachecc {
 namespace {

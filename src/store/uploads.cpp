@@ -6,11 +6,11 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <tuple>
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/file_system.hpp"
 #include "cachecc/base/log.hpp"
-#include "cachecc/base/path.hpp"
 #include "cachecc/store/counters.hpp"
 #include "cachecc/store/locked_file.hpp"
 

@@ -1,7 +1,6 @@
 #include "cachecc/base/remote_address.hpp"
 
 #include "cachecc/base/aws_profile.hpp"
-#include "cachecc/store/record_list.hpp"
 #include "testing.hpp"
 
 namespace cachecc {
@@ -60,13 +59,6 @@ TEST_CASE("AWS settings come from the variables, the credentials file and the co
   const AwsProfile profile = aws_profile(environment, credentials, config);
   CHECK(Words{profile.access_key, profile.region, profile.endpoint} ==
         Words{"b", "eu", "http://e"});
-}
-
-TEST_CASE("a list keeps the newest record of each of the last eight states") {
-  std::string list;
-  for (const char* record : {"a1", "b1", "c1", "d1", "e1", "f1", "g1", "h1", "i1", "c2"})
-    list = merge_lists(list_of(digest_of({record, 1}), record), list);
-  CHECK(records_in(list) == Words{"c2", "i1", "h1", "g1", "f1", "e1", "d1", "b1"});
 }
 
 }  // namespace

@@ -168,6 +168,7 @@ class Configuration(Project):
         self.assertRegex(self.command("config"), "max_size +5G .*config.toml:1\n")
         self.assertRegex(self.command("config", CACHECC_MAX_SIZE="2G"), "2G +CACHECC_MAX_SIZE\n")
         self.assertIn("should be a size", self.refusal("config", "max_size", "lots"))
+        self.assertIn("with a unit", self.refusal("trim", "--size", "50"))
         self.command("config", "--unset", "max_size")
         self.assertEqual(self.command("config", "max_size"), "20G\n")
 

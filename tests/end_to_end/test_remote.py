@@ -131,7 +131,7 @@ class Protocols(Team):
         self.write("../aws", "[default]\naws_access_key_id = other\r\n[ci]\r\n" +
                    "".join(f"{name.lower()} = {value}\r\n" for name, value in KEYS.items()))
         first = self.share_through("s3://bucket/a+b=c é", AWS_PROFILE="ci",
-                                   AWS_SHARED_CREDENTIALS_FILE=str(self.root / "aws"),
+                                   AWS_SHARED_CREDENTIALS_FILE="../aws",
                                    AWS_ENDPOINT_URL=f"http://127.0.0.1:{server.port}")
         self.check_healing(server.files(), first)
         self.assertRegex(self.diagnosis("s3://nothing", **KEYS), "FAIL.*no such bucket")

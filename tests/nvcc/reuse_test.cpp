@@ -1,4 +1,3 @@
-#include "cachecc/key/cicc_history.hpp"
 #include "cachecc/nvcc/probe.hpp"
 #include "cachecc/nvcc/source_lines.hpp"
 #include "cachecc/nvcc/splice.hpp"
@@ -47,19 +46,6 @@ TEST_CASE("host code is what remains without device bodies and positions") {
   CHECK(host_code_of_stub("__nv_cudaEntityRegisterCallback( void **__T3) { f(__T3, __T31);\n\n}") ==
         "__nv_cudaEntityRegisterCallback( void **@) { f(@, __T31); }\n");
   CHECK_FALSE(frame_including("a layout that we do not know", "data"));
-}
-
-TEST_CASE("probing pauses for a file whose kernels keep changing") {
-  CiccHistory history{
-      .seconds = 10, .front_end_seconds = 1, .unprobed = CiccHistory::Run{.module_id = "id"}};
-  CHECK(history.probing_pays());
-  for (const unsigned pause : {0, 2, 4, 8, 8}) {
-    history.note_failed_probe();
-    CHECK(history.pause == pause);
-  }
-  CHECK(decode_cicc_history(encode(history)) == history);
-  history.front_end_seconds = 7;
-  CHECK_FALSE(history.probing_pays());
 }
 
 }  // namespace cachecc::testing

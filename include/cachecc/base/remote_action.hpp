@@ -21,8 +21,6 @@ struct RemoteAction {
   Words input_files;  ///< Where each is here.
   Words outputs;
   bool skips_cache = false;
-
-  bool operator==(const RemoteAction&) const = default;
 };
 
 /// After a success, the outputs are the files of the reply.

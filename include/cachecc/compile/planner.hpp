@@ -2,6 +2,7 @@
 #include <string>
 
 #include "cachecc/compile/session.hpp"
+#include "cachecc/compile/temporary_root.hpp"
 
 namespace cachecc {
 
@@ -22,8 +23,6 @@ std::string without_own_warning(const Call& call, std::string warnings);
 /// Asks nvcc, and checks that no step has a flag that rules caching out.
 Plan obtain_plan(const Call& call, const std::string& workspace);
 
-/// The directory under which workspaces are made.
-std::string temporary_root(const Settings& settings, const Environment& environment);
 inline std::string temporary_root(const Call& call) {
   return temporary_root(call.settings, call.surroundings.environment);
 }

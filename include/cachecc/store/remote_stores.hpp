@@ -12,11 +12,11 @@
 
 namespace cachecc {
 
-/// The first number of a request to cachecc-remote. What follows, and the reply:
+/// The first number of a request to cachecc-remote. What follows, and after the arrow the reply:
 ///
-///   Fetch   text(store) number(first level) names  ->  number(level + 1, or 0)* counts
-///   words(errors) Upload  text(store) number(levels) names       ->  nothing, once they are queued
-///   Check   number(level)                          ->  the finding
+/// - Fetch: text(store) number(first level) names -> number(level + 1, or 0)* counts words(errors)
+/// - Upload: text(store) number(levels) names -> nothing, once they are queued
+/// - Check: number(level) -> the finding
 ///
 /// A fetch's files come with its reply. `store` is the local one's directory.
 enum class RemoteRequest : std::uint8_t { Fetch, Upload, Check };
