@@ -188,6 +188,14 @@ class Project(unittest.TestCase):
         return json.loads(self.command("stats", "--json", **env))
 
 
+class Slim(Project):
+    """For tests that need nothing of the toolkit's cuda_runtime.h."""
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.env["NVCC_PREPEND_FLAGS"] = SLIM_FLAGS
+
+
 class WithHelpers(Project):
     """For calls that leave cachecc-remote or cachecc-executor running."""
 

@@ -133,7 +133,7 @@ class Trouble(WithExecutor):
                 raise ConnectionResetError
 
         self.use(self.relay(worker.port, count_and_cut_once))
-        self.env["CACHECC_REMOTE_TIMEOUT"] = "2s"
+        
         toolkit = Path(self.nvcc).resolve().parents[1]
         tools = sum((toolkit / tool).stat().st_size for tool in ("nvvm/bin/cicc", "bin/ptxas"))
         self.check_remote(f"{SM90} -gencode arch=compute_86,code=sm_86 {ARGS}")
@@ -148,6 +148,7 @@ class Trouble(WithExecutor):
         shutil.rmtree(self.store)
         self.check(f"{SM90} -gencode arch=compute_86,code=sm_86 {ARGS}")
 
+        self.env["CACHECC_REMOTE_TIMEOUT"] = "2s"  # also for a new helper, which is not paused
         self.write("k.cu", SLOW)
         shutil.rmtree(self.store)
         expected = self.cached(ARGS, CACHECC_EXECUTOR="off", CACHECC_DIR=str(self.root / "local"))

@@ -5,13 +5,13 @@ import shutil
 import time
 import unittest
 
-from harness import CACHECC, COMPILE, KERNEL, SM90, Project
+from harness import CACHECC, COMPILE, KERNEL, SM90, Project, Slim
 
 USES_V = "__global__ void k(int* p) { *p = V; }\n"
 V_IF = "#if ?\n#define V 1\n#else\n#define V 2\n#endif\n" + USES_V
 
 
-class Instant(Project):
+class Instant(Slim):
     def warm(self, args: str = COMPILE, **env: str) -> bytes:
         first = self.cached(args, **env)
         self.assertEqual(first.status, 0, first.stderr)
