@@ -1,14 +1,31 @@
 #include "cachecc/key/tool_digests.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
+#include <tuple>
 
 #include "cachecc/base/bytes.hpp"
+#include "cachecc/base/helper.hpp"
+#include "cachecc/base/path.hpp"
 #include "cachecc/key/key.hpp"
+#include "cachecc/store/journal.hpp"
 
 namespace cachecc {
 namespace {
 
 constexpr std::size_t kMaxScriptSize = 16 << 20;
+
+/// A second place for a memo, on this machine. With a remote, a local store is often new for each
+/// job, and hashing the toolkit anew would take longer than all the rest of a hit.
+std::string spare_path_of(const Store& store, const EntryName& memo) {
+  try {
+    return store.has_remotes() ? join_path(runtime_directory(), memo.key.hex() + ".tool") : "";
+  } catch (const std::exception&) {
+    return "";
+  }
+}
 
 /// What `compute` says about the file, from the store if it was asked before.
 std::string remembered(Store& store, std::string_view question, const std::string& path,
@@ -18,9 +35,19 @@ std::string remembered(Store& store, std::string_view question, const std::strin
   identity.number(stamp.mtime).number(stamp.ctime);
   const EntryName name{EntryKind::Memo, Key(question).add("file", identity.bytes()).digest()};
   if (auto answer = store.get(name)) return *answer;
+  const std::string spare = spare_path_of(store, name);
+  if (const Fd file = try_open(spare))
+    if (const Words answers = payloads_in(read_all(file.get())); !answers.empty())
+      return answers[0];
+
   const bool settled = settled_before(stamp, file_clock_now());
   std::string answer = compute();
-  if (settled && stamp_of(path) == stamp) store.put(name, answer, 0.02);
+  if (!settled || stamp_of(path) != stamp) return answer;
+  store.put(name, answer, 0.02);
+  // Whatever goes wrong here fails the frame's check.
+  const std::string frame = frame_of(answer);
+  std::ignore = ::write(Fd(::open(spare.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)).get(),
+                        frame.data(), frame.size());
   return answer;
 }
 

@@ -57,4 +57,4 @@ def all_contenders(cachecc: Path, peers: Path, scratch: Path) -> list[Contender]
     return [Contender("nvcc", [], scratch / "none"),
             cache(peers / "bin/ccache"),
             cache(peers / "bin/sccache", SCCACHE_SERVER_UDS=str(scratch / "sccache.socket")),
-            cache(cachecc)]
+            cache(cachecc, XDG_RUNTIME_DIR=str(scratch))]

@@ -21,6 +21,8 @@ def with_remote(contender: Contender, url: str) -> Contender:
     variable = {"cachecc": "CACHECC_REMOTE", "ccache": "CCACHE_REMOTE_STORAGE",
                 "sccache": "SCCACHE_REDIS_ENDPOINT" if url.startswith("redis")
                 else "SCCACHE_WEBDAV_ENDPOINT"}[contender.name]
+    if contender.name == "ccache" and url.startswith("http"):
+        url += "|layout=flat"  # it makes no WebDAV collections
     return replace(contender, env={**contender.env, variable: url})
 
 
@@ -50,10 +52,18 @@ def hits_from(bench: Workbench, server: servers.Server, scheme: str) -> Iterator
         (directory / "out.o").touch()
         row = Row(f"empty local store, warm {scheme}: {source}", ("ccache",), 1)
         for number, contender in enumerate(interleaved(contenders, HIT_ROUNDS)):
-            if contender.name != "sccache" or number < 3 * bench.rounds:
+            if contender.name != "sccache" or number < 6:
                 row.add(contender.name, time_as_new_runner(contender, command, directory))
         yield row
         yield Row(row.work, ("sccache",), 0.5, row.samples)
+        contenders[1].stop()
+
+    row = Row("the last, as the first compile of a new machine", ("ccache",))
+    for contender in interleaved([contenders[0], ours], HIT_ROUNDS):
+        for memo in Path(ours.env["XDG_RUNTIME_DIR"]).glob("*/*.tool"):
+            memo.unlink()
+        row.add(contender.name, time_as_new_runner(contender, command, directory))
+    yield row
 
     row = Row(f"the last, with {DELAY * 1000:.0f} ms added to each request", ("no delay",))
     relay = servers.Relay(server.port, lambda _, is_request: time.sleep(DELAY * is_request))

@@ -28,6 +28,7 @@ class Store {
   explicit Store(const Settings& settings);
 
   const Layout& layout() const { return layout_; }
+  bool has_remotes() const { return remotes_.has_value(); }
   /// Makes the store's folder if need be. False if there should be one and cannot.
   bool prepare() const;
   /// For the store's own log, which counts towards the size limit.
