@@ -36,6 +36,15 @@ def counts_of(contender: Contender) -> dict[str, int]:
     return dict(json.loads(text)["executor"])
 
 
+def seconds_outside_execute(contender: Contender, trace: Path) -> float:
+    """This worker does not time the tool, so a step's recorded cost is its whole Execute call."""
+    subprocess.run([*contender.prefix, "report", "--trace", trace], check=True,
+                   env={**clean_environment(), **contender.env}, stdout=subprocess.DEVNULL)
+    return float(sum(event["dur"] / 1e6 - event["args"]["seconds without a cache"]
+                     for event in json.loads(trace.read_text())["traceEvents"]
+                     if event["name"].startswith(("cicc", "ptxas"))))
+
+
 def trips(bench: Workbench) -> Iterator[Row]:
     if not (address := os.environ.get("TEST_EXECUTOR")):
         print("The scenario 'executor' needs tests/end_to_end/with-worker.", file=sys.stderr)
@@ -46,7 +55,7 @@ def trips(bench: Workbench) -> Iterator[Row]:
     command = [word.replace("-c", "-cubin") if word == "-c" else word
                for word in bench.command("light.cu")]
     source = (directory / "light.cu").read_text()
-    sent, received, before = [], [], 0.0
+    sent, received, outside, before = [], [], [], 0.0
 
     for number, contender in enumerate(interleaved([remote, local], ROUNDS + 3)):
         contender.empty()  # which also forgets that ptxas is too quick to be sent
@@ -60,12 +69,14 @@ def trips(bench: Workbench) -> Iterator[Row]:
             counts = counts_of(contender)
             if counts["steps"] != STEPS:
                 raise SystemExit(f"not all steps ran on the executor: {counts}")
+            outside.append(seconds_outside_execute(contender, directory / "trace.json"))
             sent.append(counts["bytes_sent"])
             received.append(counts["bytes_received"])
 
     added = median(a - b for a, b in zip(row.samples["cachecc"], row.samples["local"])) / STEPS
     processor = (helper_seconds(address) - before) / ROUNDS / STEPS
-    print(f"For each step: {added * 1000:.0f} ms added (target 100), {processor * 1000:.0f} ms of"
-          f" the helper's processor time, at most {max(sent) / STEPS / 1000:.0f} kB sent and"
+    print(f"For each step: {added * 1000:.0f} ms added (target 100), of which"
+          f" {median(outside) / STEPS * 1000:.0f} ms outside Execute; {processor * 1000:.0f} ms of"
+          f" the helper's processor time; at most {max(sent) / STEPS / 1000:.0f} kB sent and"
           f" {max(received) / STEPS / 1000:.0f} kB received.", file=sys.stderr)
     yield row
