@@ -15,8 +15,28 @@ namespace {
 constexpr std::size_t kMaxSyntaxErrors = 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+/// toml++ 3.3 has undefined behaviour for some letters beyond ASCII outside a string. So it is
+/// shown each such byte as a backtick and three digits.
+std::string as_ascii(std::string_view text) {
+  std::string ascii;
+  for (const unsigned char byte : text)
+    ascii += byte < 0x80 && byte != '`' ? std::string(1, static_cast<char>(byte))
+                                        : "`" + std::to_string(1000 + byte).substr(1);
+  return ascii;
+}
+
+std::string from_ascii(std::string_view ascii) {
+  std::string text;
+  while (text += take_while(ascii, [](char c) { return c != '`'; }), take(ascii, "`")) {
+    const auto byte = parse_number(ascii.substr(0, 3));
+    text += static_cast<char>(byte.value_or('`'));
+    if (byte) ascii.remove_prefix(std::min<std::size_t>(ascii.size(), 3));
+  }
+  return text;
+}
+
 std::string text_of(const toml::node& value) {
-  if (const auto* text = value.as_string()) return text->get();
+  if (const auto* text = value.as_string()) return from_ascii(text->get());
   std::ostringstream out;
   value.visit([&](const auto& typed) { out << typed; });
   return out.str();
@@ -25,7 +45,7 @@ std::string text_of(const toml::node& value) {
 void flatten(const toml::table& table, const std::string& prefix, std::vector<Assignment>& found,
              std::vector<Section>& sections) {
   for (const auto& [key, value] : table) {
-    const std::string name = concat({prefix, key.str()});
+    const std::string name = prefix + from_ascii(key.str());
     if (value.is_table()) {
       flatten(*value.as_table(), name + ".", found, sections);
     } else if (value.is_array_of_tables()) {
@@ -48,7 +68,7 @@ void flatten(const toml::table& table, const std::string& prefix, std::vector<As
 
 bool is_toml(std::string_view text) {
   try {
-    std::ignore = toml::parse(text);
+    std::ignore = toml::parse(as_ascii(text));
     return true;
   } catch (const toml::parse_error&) {
     return false;
@@ -104,13 +124,15 @@ SettingsFile parse_settings_file(std::string_view text) {
   Words lines = split(replace_all(text, "\r\n", "\n"), '\n');
   while (file.errors.size() < kMaxSyntaxErrors) {
     try {
-      flatten(toml::parse(join(lines, "\n")), "", file.assignments, file.sections);
+      flatten(toml::parse(as_ascii(join(lines, "\n"))), "", file.assignments, file.sections);
       return file;
     } catch (const toml::parse_error& error) {
       // An unclosed list is noticed only further down, where there may be nothing left to remove.
       std::size_t line = std::clamp<std::size_t>(error.source().begin.line, 1, lines.size());
       while (line > 1 && trim(lines[line - 1]).empty()) --line;
-      file.errors.push_back({line, repair(lines, line - 1, error.description())});
+      file.errors.push_back({line, repair(lines, line - 1,
+                                          replace_all(error.description(), "'`'",
+                                                      "a character that belongs in quotes"))});
     }
   }
   file.errors.push_back({1, "the file has too many errors, and is ignored"});
@@ -121,11 +143,11 @@ std::string format_assignment(const Assignment& assignment) {
   Words values;
   for (const std::string& value : assignment.values) {
     std::ostringstream out;
-    const toml::table line{{"v", value}};
-    out << toml::toml_formatter(line, toml::format_flags::allow_unicode_strings);
+    const toml::table line{{"v", as_ascii(value)}};
+    out << toml::toml_formatter(line, toml::format_flags::none);
     const bool bare = is_one_of(value, {"true", "false"}) ||
                       (parse_number(value) && is_toml("number = " + value));
-    values.push_back(bare ? value : out.str().substr(out.str().find('"')));
+    values.push_back(bare ? value : from_ascii(out.str().substr(out.str().find('"'))));
   }
   return concat({assignment.key, " = ", assignment.is_list ? "[" : "", join(values, ", "),
                  assignment.is_list ? "]" : ""});

@@ -28,8 +28,9 @@ TEST_CASE("a settings file takes TOML's types, and ~/") {
 }
 
 TEST_CASE("a bad line costs only itself") {
-  const std::string bad = GENERATE("log = \"open", "what is this", "log = ['a',", "jobs = 2", "= 1",
-                                   "dir = 'relative'", "log = [1, 2]");
+  const std::string bad =
+      GENERATE("log = \"open", "what is this", "é = 1", "log = é", "log = ['a',", "jobs = 2", "= 1",
+               "dir = 'relative'", "log = [1, 2]");
   const Settings settings = settings_from("jobs = 3\n" + bad + "\n");
   CHECK(settings.jobs == 3U);
   REQUIRE(settings.problems.size() == 1);
@@ -55,8 +56,8 @@ TEST_CASE("the nearest key is the one that was meant") {
 }
 
 TEST_CASE("any text can be read as settings, and any value that is set reads back") {
-  const Words pieces{"log", " = ", "\"", "'",  "\n", "\r\n", "[", "]", "[[ptxas_rules]]",
-                     "#",   "a",   "é",  "\\", "1",  "0",    " ", ",", "{"};
+  const Words pieces{"log", " = ", "\"", "'", "\n", "\r\n", "[", "]", "[[ptxas_rules]]", "#", "`",
+                     "a",   "é",   "\\", "1", "0",  " ",    ",", "{"};
   REQUIRE(rc::check([&] {
     const std::string text = *testing::text_of(pieces);
     for (const SyntaxError& error : parse_settings_file(text).errors)

@@ -11,7 +11,7 @@ import unittest
 from html.parser import HTMLParser
 from pathlib import Path
 
-from harness import CACHECC, COMPILE, KERNEL, SM80, SM90, Project
+from harness import CACHECC, COMPILE, KERNEL, SM80, SM90, Slim
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -29,7 +29,7 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
-class Questions(Project):
+class Questions(Slim):
     def test_explain_names_each_kind_of_cause(self) -> None:
         self.write("k.cu", '#include "tuning é.h"\n' + KERNEL.replace("1234", "V"))
         self.write("tuning é.h", "#define V 1\n")
@@ -153,7 +153,7 @@ class Questions(Project):
         self.assertIn("did you mean 'explain'", self.refusal("explian"))
 
 
-class Configuration(Project):
+class Configuration(Slim):
     def configure(self, text: str) -> Path:
         return self.write("../config/cachecc/config.toml", text)
 

@@ -5,7 +5,7 @@ import shutil
 import time
 import unittest
 
-from harness import CACHECC, COMPILE, KERNEL, SM90, Project, Slim
+from harness import CACHECC, COMPILE, KERNEL, SM90, Slim
 
 USES_V = "__global__ void k(int* p) { *p = V; }\n"
 V_IF = "#if ?\n#define V 1\n#else\n#define V 2\n#endif\n" + USES_V
@@ -164,7 +164,7 @@ class Instant(Slim):
         self.assert_follows(self.cached(COMPILE, EDIT="yes").files["k.o"])
 
 
-class Parallel(Project):
+class Parallel(Slim):
     def setUp(self) -> None:
         super().setUp()
         self.write("k.cu", KERNEL)

@@ -3,12 +3,12 @@
 import subprocess
 import unittest
 
-from harness import COMPILE, KERNEL, NO_DEFINITION, SM80, SM90, Project
+from harness import COMPILE, KERNEL, NO_DEFINITION, SM80, SM90, Project, Slim
 
 LATE_WARNING = "__global__ void k(int* p) { int local = 0; atomicAdd(&local, 1); *p = local; }\n"
 
 
-class Fingerprint(Project):
+class Fingerprint(Slim):
     def setUp(self) -> None:
         super().setUp()
         self.env["CACHECC_REUSE"] = "always"  # these kernels are too light for a probe to pay
@@ -67,7 +67,7 @@ class Fingerprint(Project):
         self.assertNotIn("probe", self.cached(COMPILE).started)
 
 
-class Splice(Project):
+class Splice(Slim):
     def test_kernel_that_gains_lines(self) -> None:
         self.write("k.cu", KERNEL)
         self.cached(f"-O2 -dc {SM80} k.cu")

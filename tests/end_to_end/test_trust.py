@@ -9,7 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import CACHECC, COMPILE, KERNEL, NO_DEFINITION, SM90, Project, stripped
+from harness import CACHECC, COMPILE, KERNEL, NO_DEFINITION, SM90, Slim, stripped
 
 
 def is_running(pid: str) -> bool:
@@ -24,7 +24,7 @@ def kill_group(leader: int) -> None:
         os.killpg(leader, signal.SIGKILL)
 
 
-class Signals(Project):
+class Signals(Slim):
     def setUp(self) -> None:
         super().setUp()
         self.write("k.cu", KERNEL)
@@ -78,7 +78,7 @@ class Signals(Project):
         self.assertEqual(len(list(self.tmp.iterdir())), 1)
 
 
-class StoreModes(Project):
+class StoreModes(Slim):
     def setUp(self) -> None:
         super().setUp()
         self.write("k.cu", KERNEL)
@@ -153,7 +153,7 @@ class StoreModes(Project):
         self.assertIn("cicc", self.cached(commands[1], "out").started)
 
 
-class Verify(Project):
+class Verify(Slim):
     def test_right_hits_pass_in_silence(self) -> None:
         self.write("k.cu", KERNEL + "__global__ void warns() { int unused; }\n")
         self.write("bare.cu", NO_DEFINITION)
