@@ -4,6 +4,7 @@
 
 #include "cachecc/base/file_system.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/base/process.hpp"
 #include "cachecc/cli/causes.hpp"
 #include "cachecc/cli/terminal.hpp"
 
