@@ -133,7 +133,7 @@ class Trouble(WithExecutor):
                 raise ConnectionResetError
 
         self.use(self.relay(worker.port, count_and_cut_once))
-        
+
         toolkit = Path(self.nvcc).resolve().parents[1]
         tools = sum((toolkit / tool).stat().st_size for tool in ("nvvm/bin/cicc", "bin/ptxas"))
         self.check_remote(f"{SM90} -gencode arch=compute_86,code=sm_86 {ARGS}")
