@@ -17,13 +17,14 @@ from typing import Any
 
 from servers import Relay, Server
 
-CACHECC = os.path.abspath(os.environ.get("CACHECC", Path(__file__).parents[2] / "build/cachecc"))
-NVCC = shutil.which(os.environ.get("NVCC", "nvcc")) or "nvcc"
+CHECKOUT = Path(__file__).resolve().parents[2]
+CACHECC = os.path.abspath(os.environ.get("CACHECC", CHECKOUT / "build/cachecc"))
+NVCC = subprocess.check_output(CHECKOUT / "cmake/find-nvcc", text=True).strip()
 
 KERNEL = ("__global__ void fill(int* out) { out[threadIdx.x] = 1234; }\n"
           "int answer() { return 42; }\n")
 NO_DEFINITION = "namespace { __global__ void k() {} struct S { S() { k<<<1, 1>>>(); } } s; }\n"
-SLIM_FLAGS = (f"-I{shlex.quote(str(Path(__file__).resolve().parents[1]))}/mutation/sources"
+SLIM_FLAGS = (f"-I{shlex.quote(str(CHECKOUT))}/tests/mutation/sources"
               " -Xcompiler=-D__COMMON_FUNCTIONS_H__")
 """With a small stand-in for cuda_runtime.h, a compile takes a third of the time."""
 SM80 = "-gencode arch=compute_80,code=sm_80"

@@ -11,9 +11,9 @@ import unittest
 from html.parser import HTMLParser
 from pathlib import Path
 
-from harness import CACHECC, COMPILE, KERNEL, SM80, SM90, Slim
+from harness import CACHECC, CHECKOUT, COMPILE, KERNEL, SM80, SM90, Slim
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = CHECKOUT / "docs"
 
 
 class Page(HTMLParser):
