@@ -6,6 +6,7 @@
 #include "cachecc/base/path.hpp"
 #include "cachecc/compile/ptxas_choice.hpp"
 #include "cachecc/key/named_files.hpp"
+#include "cachecc/nvcc/forwarder.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 
@@ -18,6 +19,23 @@ std::optional<std::string> read_options_file(const std::string& path) {
   if (stamp_of(path).size > kMaxOptionsText)
     throw Unsupported(Reason::TooLarge, "options file " + path);
   return read_file(path);
+}
+
+bool is_nvcc(const std::string& path, ToolDigests& tools) {
+  return base_name(path) == "nvcc" ||
+         (is_file(join_path(dir_name(path), "nvcc.profile")) && tools.is_nvcc(path));
+}
+
+/// The binary at the end of a row of scripts that only forward to it; empty if there is none.
+std::string behind_forwarders(std::string path, const Environment& environment) {
+  constexpr int kMaxForwarders = 8;
+  for (int i = 0; i < kMaxForwarders && stamp_of(path).size <= kMaxForwarderSize; ++i) {
+    const Fd script = try_open(path);
+    path = forwarded_program(script ? read_all(script.get()) : "", environment).value_or("");
+    if (!is_executable(path)) break;
+    if (!is_script(path)) return path;
+  }
+  return "";
 }
 
 }  // namespace
@@ -45,10 +63,10 @@ Command nvcc_command(const Call& call, const Words& options) {
 std::string locate_nvcc(const std::string& program, const Environment& environment,
                         ToolDigests& tools) {
   std::string path = find_program(program, environment.find("PATH").value_or("/bin:/usr/bin"));
-  if (!path.empty() &&
-      (base_name(path) == "nvcc" ||
-       (is_file(join_path(dir_name(path), "nvcc.profile")) && tools.is_nvcc(path))))
-    return path;
+  if (std::string real = behind_forwarders(path, environment);
+      !real.empty() && is_nvcc(real, tools))
+    return real;
+  if (!path.empty() && is_nvcc(path, tools)) return path;
   throw Unsupported(Reason::NotNvcc, program);
 }
 

@@ -27,6 +27,15 @@ class Instant(Slim):
         after = self.check(args, ".", fails=False, **env).files["k.o"]
         self.assertTrue(after != before, "the case changes nothing")
 
+    def test_script_that_only_forwards_to_nvcc(self) -> None:
+        self.write("k.cu", "#ifndef V\n#define V 1\n#endif\n" + USES_V)
+        inner = self.write("lib/nvcc-real", f'#!/bin/sh\n\nexec {self.nvcc} "$@"\n')
+        self.nvcc = str(self.write("bin/nvcc", f'#!/bin/sh\nexec {inner} "$@"\n'))
+        before = self.warm()
+        self.assert_equivalent(self.cached(COMPILE), self.plain(COMPILE))
+        self.edit("lib/nvcc-real", '"$@"', '-DV=2 "$@"')
+        self.assert_follows(before)
+
     def test_touch_clone_and_other_path(self) -> None:
         self.write("k.cu", '#include "sub/v.h"\n' + USES_V)
         self.write("sub/v.h", "#define V 1\n")

@@ -14,6 +14,7 @@
 #include "cachecc/key/compile_record.hpp"
 #include "cachecc/key/inputs.hpp"
 #include "cachecc/nvcc/chains.hpp"
+#include "cachecc/nvcc/forwarder.hpp"
 #include "cachecc/nvcc/has_include.hpp"
 #include "cachecc/nvcc/host_compiler.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
@@ -72,6 +73,7 @@ void fuzz_shell_words(std::string_view text) {
   parse_driver_commands(text);
   parse_search_report(text);
   variables_in_profile(text);
+  forwarded_program(concat({"#!/bin/sh\n", text}), {});
   may_refuse<std::invalid_argument>([&] { parse_size(text); });
 }
 

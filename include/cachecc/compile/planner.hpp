@@ -7,7 +7,8 @@
 namespace cachecc {
 
 /// The path of `program`, if it is nvcc: so named, or a copy of it beside its profile. No other
-/// program may be handed `--dryrun`. Throws Unsupported.
+/// program may be handed `--dryrun`. For a script that only forwards to nvcc, it is nvcc's own
+/// path. Throws Unsupported.
 std::string locate_nvcc(const std::string& program, const Environment& environment,
                         ToolDigests& tools);
 
