@@ -5,25 +5,66 @@
 
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/path.hpp"
+#include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/words.hpp"
 
 namespace cachecc {
 namespace {
 
+/// A line of the script that ends it unless `question` prints `answer` on the node.
+std::string requirement(std::string_view question, std::string_view answer,
+                        const std::string& subject) {
+  return concat({"[ \"$(", question, " 2> /dev/null)\" = ", shell_quote(answer),
+                 " ] || { printf '%s\\n' ", shell_quote(subject + " is not the same there"),
+                 " >&2; exit 1; }\n"});
+}
+
+/// The step's key describes this machine's files. A node has its own, at the same paths.
+std::string requirements_of(const Session& session, const Step& step, const Command& command) {
+  std::string lines;
+  if (const std::string& directory = session.surroundings.directory; command.directory.empty())
+    lines += requirement("pwd -P", directory, directory);
+  Words programs = programs_named_by(command.argv[0]);
+  programs.push_back(command.argv[0]);
+  for (const std::string& program : programs)
+    lines +=
+        requirement("cksum < " + shell_quote(program), session.tools.cksum_of(program), program);
+  if (step.kind != StepKind::Ptxas) return lines;
+  // Line tables hold the sources' dates and sizes, and ptxas says nothing if one is missing.
+  read_lines(step.inputs[0], [&](std::string_view line) {
+    const auto file = file_in_ptx_line(line);
+    if (!file) return;
+    const FileStamp stamp = stamp_of(join_path(command.directory, *file));
+    const std::string facts =
+        concat({std::to_string(stamp.mtime / kSecond), " ", std::to_string(stamp.size)});
+    lines += requirement("stat -L -c '%Y %s' -- " + shell_quote(*file),
+                         stamp.kind == FileKind::Absent ? "" : facts, *file);
+  });
+  return lines;
+}
+
+/// Makes the variables that matter to the tool what they are here.
+std::string exports_for(const Step& step, const Environment& environment) {
+  Words names{"PATH", "LD_LIBRARY_PATH", "TMPDIR"};
+  append(names, variables_read_by(step.kind));
+  append(names, variables_styling_diagnostics());
+  std::string lines;
+  for (const std::string& name : names) {
+    const auto value = environment.find(name);
+    lines += value ? concat({"export ", name, "=", shell_quote(*value), "\n"})
+                   : concat({"unset ", name, "\n"});
+  }
+  return lines;
+}
+
 /// A launcher may start in another directory, drop variables, split words anew, and add messages
 /// of its own. So all that it is given is the name of this script.
 std::string launcher_script(const Session& session, const Step& step, const Command& command,
                             const std::string& folder) {
-  const Surroundings& here = session.surroundings;
+  const Environment& environment = command.environment;
   std::string script = concat(
-      {"cd ",
-       shell_quote(command.directory.empty() ? here.environment.get("PWD") : command.directory),
-       " || exit\n"});
-  // Line tables hold the sources' dates, and the tools say nothing if they are missing.
-  script += concat({"ls -d ", shell_quote(join_path(here.directory, source_of(session.plan, step))),
-                    " > /dev/null || exit\n"});
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH", "TMPDIR"})
-    script += concat({"export ", name, "=", shell_quote(command.environment.get(name)), "\n"});
+      {"cd ", shell_quote(command.directory.empty() ? environment.get("PWD") : command.directory),
+       " || exit\n", exports_for(step, environment), requirements_of(session, step, command)});
   for (const std::string& word : command.argv) script += shell_quote(word) + " ";
   const auto file = [&](const char* name) { return shell_quote(join_path(folder, name)); };
   return script +
@@ -53,8 +94,9 @@ Outcome run_through_launcher(const Session& session, const Step& step, const Com
   // Listing a directory makes NFS look at it anew.
   for (const std::string& output : step.outputs) list_directory(std::string(dir_name(output)));
   if (!has(list_directory(folder), "status"))
-    throw std::runtime_error(concat({name, " did not run it (do the nodes see ", session.workspace,
-                                     "?): ", trim(launched.said.err.substr(0, 500))}));
+    throw std::runtime_error(
+        concat({name, " did not run it (do the nodes see the toolkit, the sources and ",
+                session.workspace, "?): ", trim(launched.said.err.substr(0, 500))}));
   Outcome outcome{
       .status = read_file(join_path(folder, "status")) == "0\n" ? 0 : 1,
       .said = {read_file(join_path(folder, "out")), read_file(join_path(folder, "err"))},

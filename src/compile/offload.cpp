@@ -5,12 +5,13 @@
 #include "cachecc/compile/launcher.hpp"
 #include "cachecc/compile/remote_step.hpp"
 #include "cachecc/compile/step_order.hpp"
+#include "cachecc/key/named_files.hpp"
 #include "cachecc/nvcc/tools.hpp"
 
 namespace cachecc {
 namespace {
 
-// Twice what the trip takes on a local network.
+// About what the trip adds to a step; see docs/distributed.md.
 constexpr double kTooQuickSeconds = 0.2;
 
 std::string why_local(const Session& session, const Step& step) {
@@ -18,6 +19,8 @@ std::string why_local(const Session& session, const Step& step) {
     return "it is too quick to be worth the trip";
   for (const std::string& name : variables_read_by(step.kind))
     if (session.surroundings.environment.find(name)) return name + " is set";
+  if (has(step.argv, "-show-src")) return "it quotes the sources";
+  if (!NamedFiles(step).existing().empty()) return "its flags name further files";
   return session.call.settings.executor.address.empty() ? "" : why_not_hermetic(session, step);
 }
 

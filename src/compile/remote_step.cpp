@@ -7,7 +7,6 @@
 #include "cachecc/base/atomic_file.hpp"
 #include "cachecc/base/path.hpp"
 #include "cachecc/base/remote_action.hpp"
-#include "cachecc/key/named_files.hpp"
 #include "cachecc/key/step_key.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
 #include "cachecc/nvcc/probe.hpp"
@@ -22,7 +21,6 @@ constexpr std::string_view kRemoteWorkspace = "cachecc-0b5e7a1d-workspace";
 
 std::string why_cicc_is_not_hermetic(const Session& session, const Step& step) {
   if (has_opaque_output(step)) return "its output holds the working directory";
-  if (has(step.argv, "-show-src")) return "it quotes the sources";
   if (!records_positions(step)) return "";
   if (!has_proven_toolkit(session.plan)) return "line tables are untested with this toolkit";
   const Words files = files_named(read_file(step.inputs[0]));
@@ -93,7 +91,6 @@ RemoteAction action_of(const Session& session, const Step& step, const Command& 
 
 std::string why_not_hermetic(const Session& session, const Step& step) {
   if (is_script(session.find_tool(step.argv[0]))) return "its tool is a script";
-  if (!NamedFiles(step).existing().empty()) return "its flags name further files";
   return step.kind == StepKind::Cicc ? why_cicc_is_not_hermetic(session, step)
                                      : why_ptxas_is_not_hermetic(session, step);
 }

@@ -6,6 +6,8 @@
 #include <array>
 #include <tuple>
 
+#include <boost/crc.hpp>
+
 #include "cachecc/base/bytes.hpp"
 #include "cachecc/base/helper.hpp"
 #include "cachecc/base/path.hpp"
@@ -51,7 +53,28 @@ std::string remembered(Store& store, std::string_view question, const std::strin
   return answer;
 }
 
-Words programs_named_in(std::string_view script) {
+std::string cksum_of_file(const std::string& path) {
+  boost::crc_optimal<32, 0x04C11DB7, 0, 0xFFFFFFFF> crc;
+  std::uint64_t size = 0;
+  file_source(path)([&](std::string_view chunk) {
+    crc.process_bytes(chunk.data(), chunk.size());
+    size += chunk.size();
+  });
+  for (std::uint64_t rest = size; rest != 0; rest >>= 8) crc.process_byte(rest & 0xFF);
+  return concat({std::to_string(crc.checksum()), " ", std::to_string(size)});
+}
+
+}  // namespace
+
+bool is_script(const std::string& path) {
+  std::array<char, 4> start{};
+  read_some(open_for_reading(path).get(), start.data(), start.size());
+  return std::string_view(start.data(), start.size()) != "\177ELF";
+}
+
+Words programs_named_by(const std::string& tool) {
+  const std::string text = is_script(tool) ? read_file(tool, kMaxScriptSize) : "";
+  std::string_view script = text;
   Words programs;
   const auto in_word = [](char c) {
     return !is_space(c) && std::string_view("\"'=;|&()`!").find(c) == std::string_view::npos;
@@ -62,14 +85,6 @@ Words programs_named_in(std::string_view script) {
     if (word.starts_with('/') && is_executable(word)) programs.push_back(word);
   }
   return programs;
-}
-
-}  // namespace
-
-bool is_script(const std::string& path) {
-  std::array<char, 4> start{};
-  read_some(open_for_reading(path).get(), start.data(), start.size());
-  return std::string_view(start.data(), start.size()) != "\177ELF";
 }
 
 Digest ToolDigests::of_file(const std::string& path) {
@@ -85,9 +100,12 @@ Digest ToolDigests::of_tool(const std::string& path) {
   if (!is_script(path)) return of_file(path);
   Key key("script");
   key.add("text", of_file(path));
-  for (const std::string& program : programs_named_in(read_file(path, kMaxScriptSize)))
-    key.add("program", of_file(program));
+  for (const std::string& program : programs_named_by(path)) key.add("program", of_file(program));
   return key.digest();
+}
+
+std::string ToolDigests::cksum_of(const std::string& path) {
+  return remembered(store_, "cksum", path, stamp_of(path), [&] { return cksum_of_file(path); });
 }
 
 bool ToolDigests::is_nvcc(const std::string& path) {

@@ -1,8 +1,10 @@
 """cicc and ptxas run behind a cluster's launcher, and local work is limited meanwhile."""
 
+import os
 import shutil
 import subprocess
 import unittest
+from pathlib import Path
 
 from harness import CACHECC, COMPILE, KERNEL, SLIM_FLAGS, Project
 
@@ -28,6 +30,32 @@ class Launcher(Project):
         said = self.refusal("doctor", self.nvcc, CACHECC_STEP_PREFIX=node,
                             CACHECC_TEMP_DIR=str(self.tmp))
         self.assertIn("do the nodes see", said)
+
+    def node_with(self, other: Path, in_place_of: Path) -> str:
+        return self.launcher(f'shift; exec unshare -rm sh -c '
+                             f'"mount --bind {other} {in_place_of} && exec $*"')
+
+    def test_a_node_with_another_ptxas_is_not_believed(self) -> None:
+        ptxas = Path(self.nvcc).with_name("ptxas")
+        other = self.write("../other", f'#!/bin/sh\nexec {shutil.copy(ptxas, self.root)} -O0 "$@"')
+        node = self.node_with(other, in_place_of=ptxas)
+        self.check(ARGS, CACHECC_STEP_PREFIX=node)
+        executor = self.stats()["executor"]
+        self.assertEqual((executor["steps"], executor["fallbacks"]), (1, 1))
+        self.assertIn("ptxas is not the same there",
+                      self.refusal("doctor", self.nvcc, CACHECC_STEP_PREFIX=node))
+
+    def test_a_node_with_an_older_header_is_not_believed(self) -> None:
+        header = self.write("k.h", KERNEL)
+        self.write("k.cu", '#include "k.h"\n')
+        os.utime(older := self.write("../older.h", KERNEL), (10**8, 10**8))
+        self.check(f"-lineinfo {ARGS}", CACHECC_STEP_PREFIX=self.node_with(older, header))
+        self.assertEqual(self.stats()["executor"]["fallbacks"], 1)
+
+    def test_a_nodes_own_variables_do_not_reach_cicc(self) -> None:
+        self.check(f"{SLIM_FLAGS} -dlto -dc k.cu",
+                   CACHECC_STEP_PREFIX="env LLVM_OVERRIDE_PRODUCER=node")
+        self.assertEqual(self.stats()["executor"]["fallbacks"], 0)
 
     def test_a_launcher_that_does_nothing_costs_no_build(self) -> None:
         for prefix in (self.launcher("exit 0"), "false", "/missing", "a | b"):

@@ -9,6 +9,8 @@
 namespace cachecc {
 
 bool is_script(const std::string& path);
+/// The programs that a script names by absolute path; none for a binary.
+Words programs_named_by(const std::string& tool);
 
 /// Knows tools by their content. They are large, so the store remembers each digest for as long as
 /// the file's stamp stays the same.
@@ -21,6 +23,8 @@ class ToolDigests {
   /// Of the file and, for a script, of the programs that it names by absolute path.
   Digest of_tool(const std::string& path);
 
+  /// What POSIX `cksum` prints for the file, so that any other machine can compare its own.
+  std::string cksum_of(const std::string& path);
   /// Whether this binary is nvcc under another name, and not just one of its neighbours.
   bool is_nvcc(const std::string& path);
 
