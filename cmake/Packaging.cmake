@@ -38,6 +38,28 @@ if(TARGET cachecc-executor)
   set(CPACK_DEBIAN_CACHECC_PACKAGE_SUGGESTS cachecc-executor)
 endif()
 
+# One file of each library that may be compiled or linked in, by which cpack finds its copyright.
+set(CPACK_CACHECC_BUILT_IN "${ZSTD_LIBRARY}")
+foreach(header boost/process.hpp CLI/CLI.hpp fmt/format.h nlohmann/json.hpp spdlog/spdlog.h
+               toml++/toml.h xxhash.h)
+  string(MAKE_C_IDENTIFIER "CACHECC_PATH_OF_${header}" path)
+  find_file(${path} "${header}")
+  mark_as_advanced(${path})
+  list(APPEND CPACK_CACHECC_BUILT_IN "${${path}}")
+endforeach()
+foreach(archive libc.a libstdc++.a)
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" "-print-file-name=${archive}"
+    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(IS_ABSOLUTE "${path}")
+    list(APPEND CPACK_CACHECC_BUILT_IN "${path}")
+  endif()
+endforeach()
+if(TARGET cachecc-executor)
+  list(APPEND CPACK_CACHECC_BUILT_IN
+    "${REAPI_PROTO_DIR}/build/bazel/remote/execution/v2/remote_execution.proto"
+    "${GOOGLEAPIS_PROTO_DIR}/google/bytestream/bytestream.proto")
+endif()
+
 set(CPACK_GENERATOR TGZ)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
 if(DPKG_SHLIBDEPS)
