@@ -78,7 +78,7 @@ class Results(WithExecutor):
         for name, flags, date in (("é.cu", "-c", 10**9), ("r.cu", "-dc", 10**9), ("z.cu", "-c", 0)):
             os.utime(source := self.write(name, KERNEL), (date, date))
             started = self.check(f"{SLIM_FLAGS} -lineinfo {SM80} {flags} {source}").started
-            self.assertEqual(DEVICE & set(started), {"ptxas"})
+            self.assertEqual(DEVICE & set(started), {"ptxas"}, self.log())
         self.assertEqual(self.counts()["fallbacks"], 0)
 
         self.cached(ARGS, CACHECC_EXECUTOR="off", CACHECC_STEP_PREFIX="env")
