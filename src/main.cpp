@@ -1,6 +1,13 @@
+#include "cachecc/base/path.hpp"
+#include "cachecc/base/process.hpp"
 #include "cachecc/cli/commands.hpp"
 
 int main(int argc, char** argv) {
+  if (argc > 0 && cachecc::base_name(argv[0]) == "nvcc") {
+    cachecc::print(
+        {"", "cachecc: a link named nvcc does not work; make one with `cachecc shim`\n"});
+    return 127;
+  }
   return cachecc::run_cachecc({argv + (argc > 0 ? 1 : 0), argv + argc},
                               cachecc::Environment::current());
 }

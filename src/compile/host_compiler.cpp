@@ -40,6 +40,10 @@ HostCompiler identify_host_compiler(const Session& session, const Step& step) {
   compiler.is_wrapper = stamp_of(driver) != stamp_of(compiler.programs[0]) || is_script(driver);
   if (const auto flag = find_uncacheable_flag(step.kind, compiler.arguments); !flag.empty())
     throw Unsupported(Reason::SideOutput, concat({flag, " is added by ", compiler.programs[0]}));
+  // The preprocessor, whose output is in the keys, reads the header's text instead.
+  for (const std::string& path : precompiled_header_places(compiler.arguments))
+    if (stamp_of(path).kind != FileKind::Absent)
+      throw Unsupported(Reason::UnsupportedOption, path + " is a precompiled header");
   return compiler;
 }
 

@@ -53,6 +53,10 @@ Key key_of_tool(const Session& session, const Step& step, const HostCompiler& co
   named.add_to(key, paths);
   key.add("headers", paths.digest_of_source(headers));
   key.add("name", base_name(step.inputs[0]));
+  if (has_flag(compiler,
+               {"-Wmissing-include-dirs", "-Werror=missing-include-dirs", "-Weverything"}))
+    for (const std::string& directory : include_directories_in(compiler.arguments))
+      if (stamp_of(directory).kind == FileKind::Absent) key.add("missing", paths.hide(directory));
   if (has_flag(compiler, {"-g", "-flto", "-debug-info-kind"})) surroundings.add_directory_to(key);
   return key;
 }
@@ -167,6 +171,8 @@ StepResult run_host_step(const Session& session, const Step& step, const HostCom
       assembly = make_host_assembly(session, step, sources, session.spare_path(step, ".splice"),
                                     tool_key, is_current);
     auto spliced = assembly ? assemble_host_object(session, step, *assembly) : std::nullopt;
+    // With -pipe the assembler has started by then, and a failure removes an old object.
+    if (spliced && !spliced->outcome.ok() && has(step.argv, "-pipe")) spliced.reset();
     StepResult result = spliced ? std::move(*spliced) : compile_whole(session, step, sources);
     check_for_side_outputs(session, step);
     result.storable = result.storable && is_current();

@@ -74,8 +74,11 @@ Call make_call(const Settings& settings, std::string nvcc, const Words& argument
                const Environment& environment) {
   for (const std::string& name : variables_with_side_outputs())
     if (environment.find(name)) throw Unsupported(Reason::SideOutput, name + " is set");
-  return {settings, std::move(nvcc), parse_arguments(arguments, environment, read_options_file),
-          Surroundings::current(environment, settings.base_dirs)};
+  Call call{settings, std::move(nvcc), parse_arguments(arguments, environment, read_options_file),
+            Surroundings::current(environment, settings.base_dirs)};
+  // With threads, nvcc collects the tools' messages in files.
+  if (call.arguments.threads != 1) call.surroundings.terminal = false;
+  return call;
 }
 
 Plan obtain_plan(const Call& call, const std::string& workspace) {

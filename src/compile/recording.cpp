@@ -7,6 +7,7 @@
 #include "cachecc/key/conditions.hpp"
 #include "cachecc/key/named_files.hpp"
 #include "cachecc/nvcc/host_compiler.hpp"
+#include "cachecc/nvcc/line_markers.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "cachecc/nvcc/unsupported.hpp"
 
@@ -103,6 +104,22 @@ void record_flags(const Session& session, const Step& step) {
       });
 }
 
+void record_preprocessor(const Session& session, const Step& step, const Diagnostics& said,
+                         Notes& notes) {
+  const std::string text = read_file(step.outputs[0]);
+  notes.includes.add_output(text, step.inputs[0]);
+  // A warning quotes its line from the file that `#line` names.
+  for (const std::string& file : said.empty() ? Words() : files_named(text))
+    if (contains(said.err, file)) notes.snapshot.watch_if_present(file);
+  if (!notes.includes.has_unknown_includes()) return;
+
+  const std::string shown = session.spare_path(step, ".includes");
+  Words argv = step.with_path(step.outputs[0], shown).argv;
+  argv.emplace_back("-dI");
+  if (!run(session.command(argv)).ok()) throw Unguardable("the preprocessor does not take -dI");
+  notes.includes.add_shown_includes(shown);
+}
+
 void record_output(const Session& session, const StagedOutput& output, CompileRecord& record) {
   const Surroundings& surroundings = session.call.surroundings;
   if (!is_output_of(session.call.arguments, output.destination))
@@ -143,11 +160,11 @@ void record_step(const Session& session, const Step& step, const StepResult& res
     session.recorder.forbid(
         concat({"the ", name_of(step.kind), " step uses files that no key covers"}));
   if (!result.outcome.ok()) session.recorder.forbid("the compile failed");
-  session.recorder.note([&session, &step, conditions = result.conditions](Notes& notes) {
+  session.recorder.note([&session, &step, result](Notes& notes) {
     if (step.kind == StepKind::Preprocess)
-      notes.includes.add_output(read_file(step.outputs[0]), step.inputs[0]);
+      record_preprocessor(session, step, result.outcome.said, notes);
 
-    for (std::string_view name : conditions) {
+    for (std::string_view name : result.conditions) {
       if (name == condition::kRoots) notes.record.needs_same_roots = true;
       const bool mtime = take(name, condition::kMtimeOf);
       if (!mtime && !take(name, condition::kTextOf)) continue;

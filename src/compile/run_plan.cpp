@@ -10,6 +10,7 @@
 #include "cachecc/compile/offload.hpp"
 #include "cachecc/compile/recording.hpp"
 #include "cachecc/compile/step_order.hpp"
+#include "cachecc/nvcc/unsupported.hpp"
 
 namespace cachecc {
 namespace {
@@ -56,6 +57,16 @@ void hash_tools_ahead(const Session& session, const HostCompilers& compilers) {
 }
 
 bool uses_threads(const Session& session) { return session.call.arguments.threads != 1; }
+
+/// Throws for the failures of a preprocessor that we cannot report as nvcc would.
+void check_failed_preprocessor(const Session& session, const Outcome& outcome) {
+  // nvcc goes on to its dependency filter, which fails in words of its own.
+  if (uses_threads(session) && session.call.arguments.wants_depfile)
+    throw Unsupported(Reason::NvccRefused, "a preprocessor failed under -t, with a depfile");
+  // `#include __FILE__` looks for the relative name that base directories give it.
+  if (!session.surroundings.roots.empty() && contains(outcome.said.err, "./"))
+    throw Unsupported(Reason::NvccRefused, "a preprocessor failed under base directories");
+}
 
 void log_step(const Step& step, const StepResult& result) {
   if (result.outcome.signal != 0)
@@ -104,6 +115,8 @@ StepResults run_plan(const Session& session) {
     results[i]->start = start;
     results[i]->spent = clock() - start;
     log_step(steps[i], *results[i]);
+    if (steps[i].kind == StepKind::Preprocess && !results[i]->outcome.ok())
+      check_failed_preprocessor(session, results[i]->outcome);
     record_step(session, steps[i], *results[i]);
     return results[i]->outcome.ok();
   });

@@ -1,10 +1,24 @@
 #include "cachecc/key/include_tracker.hpp"
 
+#include "cachecc/base/file.hpp"
 #include "cachecc/base/path.hpp"
 #include "cachecc/nvcc/has_include.hpp"
+#include "cachecc/nvcc/host_compiler.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
+#include "cachecc/nvcc/macros.hpp"
 
 namespace cachecc {
+
+namespace {
+
+std::string includes_for_forced(std::string_view name) {
+  std::string text = concat({"#include \"", name, "\"\n"});
+  for (const std::string_view suffix : kPrecompiledSuffixes)
+    text += concat({"#include \"", name, suffix, "\"\n"});
+  return text;
+}
+
+}  // namespace
 
 void IncludeTracker::add_search_directory(const std::string& directory) {
   if (!search_.insert(directory).second) return;
@@ -35,7 +49,7 @@ void IncludeTracker::add_flags(const Words& flags) {
       const std::size_t equals = std::min(value.find('='), value.size());
       text += option == "-D" ? concat({"#define ", value.substr(0, equals), " ",
                                        value.substr(std::min(equals + 1, value.size())), "\n"})
-                             : concat({"#include \"", value, "\"\n"});
+                             : includes_for_forced(value);
       if (option == "-imacros") throw Unguardable("line markers do not show what -imacros reads");
     }
   }
@@ -51,7 +65,7 @@ void IncludeTracker::add_text(std::string_view text, const std::string& director
   }
   // Any name at all may be looked for beside this file.
   if (!found.computed_includes.empty() && !directory.empty()) add_search_directory(directory);
-  include_macros_.insert(found.computed_includes.begin(), found.computed_includes.end());
+  computed_includes_.insert(found.computed_includes.begin(), found.computed_includes.end());
   expansion_directories_.insert(expansion_directories_.end(), found.expansions.size(), directory);
   std::move(found.expansions.begin(), found.expansions.end(), std::back_inserter(expansions_));
   mentions_clock_macro_ = mentions_clock_macro_ || found.mentions_clock_macro;
@@ -63,24 +77,28 @@ void IncludeTracker::add_file(const std::string& path) {
   const std::string directory(dir_name(path));
   file_directories_.insert(directory);
   add_text(snapshot_.read(path), directory);
-  // The name by which a computed include found it.
+  // The name by which a computed include most likely found it.
   for (const std::string& prefix : prefixes_)
     if (std::string_view name = path; take(name, prefix)) add_name(std::string(name));
 }
 
-/// The path in a marker does not always show the name: gcc resolves links in system directories.
+/// Markers do not always show the name: gcc resolves links in system directories, and writes no
+/// marker for a file that `#pragma once` made it skip.
 void IncludeTracker::resolve_computed_includes() {
-  for (std::size_t known = 0; known != include_macros_.size();) {
-    known = include_macros_.size();
-    for (const Expansion& macro : expansions_) {
-      if (!include_macros_.contains(macro.name)) continue;
-      std::string_view body = macro.body;
-      if (const auto header = take_header_name(body))
-        add_name(header->name);
-      else if (!body.empty() && is_name_char(body[0]))
-        include_macros_.emplace(take_while(body, is_name_char));
-    }
+  if (computed_includes_.empty()) return;
+  const Macros macros(expansions_);
+  for (const std::string& operand : computed_includes_) {
+    const auto names = macros.headers_named_by(operand);
+    if (!names) has_unknown_includes_ = true;
+    for (const std::string& name : names.value_or(Words())) add_name(name);
   }
+}
+
+void IncludeTracker::add_shown_includes(const std::string& path) {
+  read_lines(path, [&](std::string_view line) {
+    if (line.starts_with("#i"))
+      for (const HeaderName& header : scan_directives(line).includes) add_name(header.name);
+  });
 }
 
 void IncludeTracker::answer_questions() {

@@ -145,6 +145,7 @@ class Parser {
         result.depfile_path = use.value;
         break;
       case Role::Target:
+        if (use.value.empty()) throw Unsupported(Reason::UnsupportedOption, "an empty -MT");
         result.depfile.target = use.value;
         break;
       case Role::UserDependencies:

@@ -75,8 +75,8 @@ void scan_directive(std::string_view text, bool starts_line, Directives& found) 
   if (is_one_of(name, {"include", "include_next", "import"})) {
     if (auto header = take_header_name(text))
       found.includes.push_back(std::move(*header));
-    else if (const std::string_view macro = take_while(text, is_name_char); !macro.empty())
-      found.computed_includes.emplace_back(macro);
+    else if (!text.empty() && is_name_char(text[0]))
+      found.computed_includes.push_back(rest_of_line(text));
   } else if (name == "if" || name == "elif") {
     found.expansions.push_back({.body = rest_of_line(text)});
   } else if (name == "define") {

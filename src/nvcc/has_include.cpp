@@ -1,6 +1,9 @@
 #include "cachecc/nvcc/has_include.hpp"
 
+#include <algorithm>
 #include <unordered_map>
+
+#include "cachecc/nvcc/macros.hpp"
 
 namespace cachecc {
 namespace {
@@ -35,14 +38,36 @@ bool follows_defined(std::string_view before) {
   return before.ends_with("defined");
 }
 
+bool holds_word(std::string_view text, std::string_view word) {
+  for (std::size_t at = 0; !word.empty() && (at = text.find(word, at)) != std::string_view::npos;
+       ++at)
+    if (std::string_view rest = text.substr(at);
+        (at == 0 || !is_name_char(text[at - 1])) && take_while(rest, is_name_char) == word)
+      return true;
+  return false;
+}
+
+/// Whether a condition may put the built-in's own name together with `##`. libstdc++ pastes the
+/// names of classes onto `__has_`, but no condition uses that macro.
+bool may_paste_builtin(const std::vector<Expansion>& expansions) {
+  std::vector<std::string_view> words{"__has", "__has_"};
+  for (std::size_t next = 0; next < words.size(); ++next) {  // the list grows on the way
+    for (const Expansion& user : expansions) {
+      if (!holds_word(user.body, words[next])) continue;
+      if (user.name.empty()) return true;
+      if (!has(words, user.name)) words.emplace_back(user.name);
+    }
+  }
+  return false;
+}
+
 class Search {
  public:
-  explicit Search(const std::vector<Expansion>& expansions) : expansions_(expansions) {
-    for (const Expansion& macro : expansions)
-      if (!macro.name.empty() && !macro.takes_arguments) objects_.emplace(macro.name, macro.body);
-  }
+  explicit Search(const std::vector<Expansion>& expansions)
+      : expansions_(expansions), macros_(expansions) {}
 
   std::optional<std::vector<HeaderQuestion>> run() {
+    if (may_paste_builtin(expansions_)) return std::nullopt;
     for (std::size_t next = 0; next < askers_.size();) {  // the list grows on the way
       const Asker asker = askers_[next++];
       for (std::size_t index = 0; index < expansions_.size(); ++index)
@@ -74,11 +99,16 @@ class Search {
                        int depth) {
     const Expansion& user = expansions_[index];
     if (const auto header = take_header_name(argument)) {
-      questions_.push_back({*header, index});
       // Only the built-in, used in an #if, takes <...> as it stands.
       const bool literal = header->quoted || (depth == 0 && user.name.empty() &&
                                               asker.name.starts_with("__has_include"));
-      return argument.empty() && (literal || !holds_macro(header->name, user));
+      const auto names = literal ? Words{header->name} : macros_.spellings_of(header->name);
+      const auto is_in_name = [&](std::string_view word) { return holds_word(header->name, word); };
+      if (!names || !argument.empty() ||
+          (!literal && std::any_of(user.parameters.begin(), user.parameters.end(), is_in_name)))
+        return false;
+      for (const std::string& name : *names) questions_.push_back({{name, header->quoted}, index});
+      return true;
     }
     const auto parameter = std::find(user.parameters.begin(), user.parameters.end(), argument);
     if (depth == 0 && parameter != user.parameters.end()) {
@@ -88,18 +118,10 @@ class Search {
     if (argument.empty() || depth > kMaxDepth ||
         !std::all_of(argument.begin(), argument.end(), is_name_char))
       return false;
-    const auto [first, last] = objects_.equal_range(argument);
-    return std::all_of(first, last, [&](const auto& macro) {
-      return follow_argument(asker, macro.second, index, depth + 1);
+    const std::vector<const Expansion*> macros = macros_.definitions_of(argument);
+    return std::all_of(macros.begin(), macros.end(), [&](const Expansion* macro) {
+      return macro->takes_arguments || follow_argument(asker, macro->body, index, depth + 1);
     });
-  }
-
-  bool holds_macro(std::string_view name, const Expansion& user) const {
-    while (take_while(name, [](char c) { return !is_name_char(c); }), !name.empty()) {
-      const std::string_view word = take_while(name, is_name_char);
-      if (objects_.contains(word) || has(user.parameters, word)) return true;
-    }
-    return false;
   }
 
   void add_asker(const Asker& asker) {
@@ -109,7 +131,7 @@ class Search {
   static constexpr int kMaxDepth = 4;
 
   const std::vector<Expansion>& expansions_;
-  std::unordered_multimap<std::string_view, std::string_view> objects_;
+  Macros macros_;
   std::vector<Asker> askers_{{"__has_include", 0}, {"__has_include_next", 0}};
   std::vector<HeaderQuestion> questions_;
 };

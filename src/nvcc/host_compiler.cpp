@@ -35,6 +35,28 @@ Words search_flags(const Step& step) {
   return kept;
 }
 
+Words include_directories_in(const Words& arguments) {
+  Words directories;
+  for (std::size_t i = 1; i < arguments.size(); ++i)
+    if (is_one_of(arguments[i - 1], {"-I", "-iquote", "-isystem", "-idirafter"}))
+      directories.push_back(arguments[i]);
+  return directories;
+}
+
+Words precompiled_header_places(const Words& arguments) {
+  Words directories = include_directories_in(arguments);
+  directories.emplace_back(".");
+  Words places;
+  for (std::size_t i = 1; i < arguments.size(); ++i) {
+    if (arguments[i - 1] == "-include-pch") places.push_back(arguments[i]);
+    if (arguments[i - 1] != "-include") continue;
+    for (const std::string& directory : directories)
+      for (const std::string_view suffix : kPrecompiledSuffixes)
+        places.push_back(join_path(directory, concat({arguments[i], suffix})));
+  }
+  return places;
+}
+
 std::optional<SearchReport> parse_search_report(std::string_view report) {
   SearchReport search;
   bool listing = false;

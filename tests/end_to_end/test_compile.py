@@ -78,12 +78,13 @@ class Compile(Project):
         self.assertIn("cudafe1.cpp", self.check_twice(f"-Xcompiler -Wpedantic {COMPILE}").stderr)
 
     def test_old_object_goes_only_if_nvcc_removes_it(self) -> None:
-        for source, survives in (('asm("bogus");', False), ("int f( {", True),
-                                 ("int f(int unused) { return 0; }", True)):
+        warns = "int f(int unused) { return 0; }"
+        for source, flag, survives in (('asm("bogus");', "-O2", False), ("int f( {", "-O2", True),
+                                       (warns, "-O2", True), (warns, "-pipe", False)):
             self.write("k.cu", source)
             for run in (self.plain, self.cached):
                 old = self.write("k.o", "old")
-                self.assertNotEqual(run(f"-Xcompiler -Werror,-Wall,-Wextra {COMPILE}").status, 0)
+                self.assertNotEqual(run(f"-Xcompiler -Werror,-Wall,-W,{flag} {COMPILE}").status, 0)
                 self.assertEqual(old.exists(), survives, source)
 
     def test_line_tables_hold_todays_mtime(self) -> None:
@@ -133,6 +134,8 @@ class Compile(Project):
         expected = on_terminal()
         self.assertIn(b"\x1b[", expected)
         self.assertEqual([on_terminal(CACHECC), on_terminal(CACHECC)], [expected, expected])
+        self.env["NVCC_APPEND_FLAGS"] = "-t2"  # with which nvcc shows none
+        self.assertEqual(on_terminal(CACHECC), on_terminal())
         self.check(COMPILE)
 
     def test_threads_in_an_options_file(self) -> None:
@@ -182,6 +185,20 @@ class PassThrough(Project):
         self.assertIn("[-fstack-usage]", log)
         self.assertNotIn("secret", log)
         self.assert_reason("side_output")
+
+    def test_depfiles_that_only_nvcc_can_handle(self) -> None:
+        self.write("k.cu", '#include "missing.h"\n')
+        self.assertEqual(self.check(f"-t2 -MD {COMPILE}", fails=True).status, 1)
+        self.write("k.cu", KERNEL)
+        self.check("-MD -MT= -MF k.d -ptx k.cu")
+
+    def test_source_that_includes_itself_under_a_base_directory(self) -> None:
+        source = self.write("src/k.cu", "#ifndef AGAIN\n#define AGAIN\n#include __FILE__\n#endif\n")
+        self.check(f"-ptx {source}", "build", CACHECC_BASE_DIRS=str(self.dir))
+
+    def test_link_named_nvcc(self) -> None:
+        (self.dir / "nvcc").symlink_to(CACHECC)
+        self.assertIn("cachecc shim", self.execute(["./nvcc", "--version"]).stderr)
 
     def test_wrapper_script_with_a_hidden_option(self) -> None:
         self.write("k.cu", KERNEL)

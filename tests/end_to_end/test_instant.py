@@ -5,7 +5,7 @@ import shutil
 import time
 import unittest
 
-from harness import CACHECC, COMPILE, KERNEL, SM90, Slim
+from harness import CACHECC, COMPILE, KERNEL, SM90, Slim, stripped
 
 USES_V = "__global__ void k(int* p) { *p = V; }\n"
 V_IF = "#if ?\n#define V 1\n#else\n#define V 2\n#endif\n" + USES_V
@@ -96,6 +96,36 @@ class Instant(Slim):
         (self.dir / "k.cu").unlink()
         (self.dir / "k.cu").symlink_to("b/k.cu")
         self.assert_follows(before, f"-rdc=true {COMPILE}")
+
+    def test_shadow_of_a_stringified_include_that_pragma_once_skipped(self) -> None:
+        self.write("k.cu", '#include "lib/a.h"\n#define STR(x) #x\n#include STR(a.h)\n' + USES_V)
+        self.write("lib/a.h", "#pragma once\n#define V 1\n")
+        before = self.warm(f"-Ifirst -Ilib {COMPILE}")
+        self.write("first/a.h", "#undef V\n#define V 2\n")
+        self.assert_follows(before, f"-Ifirst -Ilib {COMPILE}")
+
+    def test_precompiled_header_is_rebuilt(self) -> None:
+        def precompile() -> None:
+            self.assertEqual(self.execute(["g++", "-x", "c++-header", "p.h"]).status, 0)
+
+        args = f"-Xcompiler -include,p.h {COMPILE}"
+        self.write("k.cu", "int f() { return 1; }\n")
+        self.write("p.h", "#ifndef __CUDACC__\nint q = 1;\n#endif\n")
+        precompile()
+        self.edit("p.h", "1", "2")
+        before = self.check(args).files["k.o"]
+        precompile()
+        self.assertNotEqual(stripped(self.check(args).files["k.o"]), stripped(before))
+
+    def test_warnings_follow_files_that_are_not_included(self) -> None:
+        args = f"-Igen -Xcompiler -Wmissing-include-dirs {COMPILE}"
+        self.write("k.cu", KERNEL + '#line 1 "k.y"\n#warning here\n')
+        self.write("k.y", "old\n")
+        self.warm(args)
+        self.write("k.y", "new\n")
+        self.assertIn("new", self.check(args).stderr)
+        (self.dir / "gen").mkdir()
+        self.assertNotIn("gen", self.check(args).stderr)
 
     def test_copy_that_pragma_once_skipped_is_edited(self) -> None:
         self.write("k.cu", '#include "a.h"\n#include "b.h"\n' + USES_V)

@@ -1,6 +1,7 @@
 #include "cachecc/nvcc/directives.hpp"
 
 #include "cachecc/nvcc/has_include.hpp"
+#include "cachecc/nvcc/macros.hpp"
 #include "cachecc/nvcc/tools.hpp"
 #include "testing.hpp"
 
@@ -13,6 +14,12 @@ std::string questions_in(std::string_view source) {
   Words names;
   for (const HeaderQuestion& question : *questions) names.push_back(question.header.name);
   return join(names, " ");
+}
+
+std::string computed_in(std::string_view source) {
+  const Directives found = scan_directives(source);
+  const auto names = Macros(found.expansions).headers_named_by(found.computed_includes.at(0));
+  return names ? join(*names, " ") : "unknown";
 }
 
 }  // namespace
@@ -48,8 +55,35 @@ TEST_CASE("__has_include is followed through macros, or given up on") {
   CHECK(questions_in("#define N M\n#define M <c>\n#elif __has_include_next(N)\n") == "c");
   CHECK(questions_in("#define H(x) __has_include(#x)\n") == "unknown");
   CHECK(questions_in("#define H(x) __has_include(<x.h>)\n") == "unknown");
-  CHECK(questions_in("#define D d\n#define H(x) __has_include(x)\n#if H(<D/e.h>)\n") == "unknown");
+  CHECK(questions_in("#define D d\n#define H(x) __has_include(x)\n#if H(<D/e.h>)\n") ==
+        "D/e.h d/e.h");
+  CHECK(questions_in("#define H(w, x) __has_##w(x)\n#define G H\n#if G(include, <g>)\n") ==
+        "unknown");
+  CHECK(questions_in("#define TRAIT(t) struct __has_##t;\n#if __has_include(<h>)\n") == "h");
   CHECK(questions_in("#if APPLY(__has_include, <f>)\n") == "unknown");
+}
+
+TEST_CASE("a computed include is followed through macros, or given up on") {
+  CHECK(computed_in("#define A B\n#define B \"R/b.h\"\n#define R r\n#include A // c\n") == "R/b.h");
+  CHECK(computed_in("#define R r/S\n#define S s\n#define A <R/a.h>\n#include A\n") ==
+        "R/a.h r/S/a.h r/s/a.h");
+  CHECK(computed_in("#define F(d, n) <d/n.h>\n#define G F\n#include G(x, y)\n") == "x/y.h");
+  CHECK(computed_in("// #include directives are slow\n").empty());
+  for (const char* source :
+       {"#define S(x) #x\n#include S(a.h)\n", "#define F(n) <n>\n#include F(G(a))\n",
+        "#define A <a##b>\n#include A\n", "#define A B\n#define B A\n#include A\n",
+        "#include __FILE__\n"})
+    CHECK(computed_in(source) == "unknown");
+}
+
+TEST_CASE("a macro's own value is among the spellings of a name that holds it") {
+  CHECK(rc::check([] {
+    const std::string value = "v" + *text_of({"a", "/", ".", "D", "E", "-", "1"});
+    const Directives found =
+        scan_directives("#define E e\n#define D " + replace_all(value, "//", "/x") + "\n");
+    if (const auto names = Macros(found.expansions).spellings_of("D/h"))
+      RC_ASSERT(has(*names, found.expansions.at(1).body + "/h"));
+  }));
 }
 
 TEST_CASE("expanded time macros are recognised") {

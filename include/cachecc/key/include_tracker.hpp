@@ -22,6 +22,12 @@ class IncludeTracker {
   /// `source` is empty if it is a temporary file, whose text is then `generated`.
   void add_output(std::string_view preprocessed, const std::string& source,
                   std::string_view generated = {});
+  /// Whether some `#include` has a name that only the preprocessor can compute. If so, each output
+  /// must be followed by add_shown_includes().
+  bool has_unknown_includes() const { return has_unknown_includes_; }
+  /// Takes the output of the same preprocessor under `-dI`, which shows its directives.
+  void add_shown_includes(const std::string& path);
+
   /// Every name by which a header was asked for.
   const std::unordered_set<std::string>& names() const { return names_; }
   /// Checks what can be judged only when all sources are known.
@@ -41,7 +47,8 @@ class IncludeTracker {
   std::set<std::string> file_directories_;
   std::unordered_set<std::string> files_;
   std::unordered_set<std::string> names_;
-  std::set<std::string> include_macros_;
+  std::set<std::string> computed_includes_;
+  bool has_unknown_includes_ = false;
   std::vector<Expansion> expansions_;
   Words expansion_directories_;
   std::set<std::string> written_clock_literals_;

@@ -29,7 +29,7 @@ struct Expansion {
 struct Directives {
   std::vector<HeaderName> includes;
   std::vector<Expansion> expansions;
-  Words computed_includes;         ///< The macro of each `#include MACRO`.
+  Words computed_includes;         ///< What follows each `#include` that starts with a macro.
   bool reads_other_files = false;  ///< `#embed` or `#pragma GCC dependency`
   bool mentions_clock_macro = false;
 };

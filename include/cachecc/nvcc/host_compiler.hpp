@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,13 @@ Words host_flags(const Step& step);
 
 /// Of those, the ones that can matter to where headers are searched.
 Words search_flags(const Step& step);
+
+/// Of a driver's resolved flags, the directories that `-I` and its like name.
+Words include_directories_in(const Words& arguments);
+
+constexpr std::array<std::string_view, 2> kPrecompiledSuffixes{".gch", ".pch"};
+/// Where, given those flags, a precompiled header may stand in for a forced include.
+Words precompiled_header_places(const Words& arguments);
 
 struct SearchReport {
   Words include_directories;       ///< Also those that are ignored for now, as missing or repeated.
