@@ -84,12 +84,18 @@ std::string without_secrets(std::string_view word, std::string_view previous_wor
   return concat({word.substr(0, equals + 1), "..."});
 }
 
-std::string masked(std::string_view word, std::string_view previous_word) {
-  const std::string_view name = word.substr(0, word.find('='));
+bool names_a_secret(std::string_view name) {
   const std::string lower = lower_case(name);
-  const bool secret = (!name.starts_with('-') && lower != name) || contains(lower, "token") ||
-                      contains(lower, "secret") || contains(lower, "key") ||
-                      contains(lower, "passw");
+  return contains(lower, "token") || contains(lower, "secret") || contains(lower, "key") ||
+         contains(lower, "passw");
+}
+
+std::string masked(std::string_view word, std::string_view previous_word) {
+  if (previous_word.starts_with("--") && !contains(previous_word, "=") &&
+      names_a_secret(previous_word) && !word.starts_with('-'))
+    return "...";
+  const std::string_view name = word.substr(0, word.find('='));
+  const bool secret = (!name.starts_with('-') && lower_case(name) != name) || names_a_secret(name);
   return secret && name != word ? concat({name, "=..."}) : without_secrets(word, previous_word);
 }
 

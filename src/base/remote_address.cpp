@@ -108,6 +108,10 @@ RemoteAddress parse_url(std::string_view url) {
   // After a mistyped separator, a secret would be taken for a part of the path, which is shown.
   expect(!contains(url, "token=") && !(contains(url, ":") && contains(url, "@")),
          "URLs with | before each option, and :// after each scheme");
+  // Likewise, a store that was meant to be read-only would be written to.
+  expect(!url.ends_with("read-only") || url.size() < 10 ||
+             !contains(" ,;?&", url.substr(url.size() - 10, 1)),
+         "URLs with | before read-only");
   while (url.ends_with('/')) url.remove_suffix(1);
   address.path = percent_decode(url);
   expect(address.path.find('\0') == std::string::npos, "a URL without %00");

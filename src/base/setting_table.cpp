@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "cachecc/base/log.hpp"
 #include "cachecc/base/spelling.hpp"
 #include "cachecc/base/units.hpp"
 
@@ -120,12 +121,14 @@ constexpr std::array kSettings{
     SettingInfo{"executor", "",
                 "a Remote Execution service for cicc and ptxas: grpc(s)://HOST:PORT", set_executor,
                 !kPath, 0,
-                [](Text value) { return std::string(contains(value, "@") ? "..." : value); }},
+                [](Text value) {
+                  return std::string(value.find_first_of("@?=#") == Text::npos ? value : "...");
+                }},
     SettingInfo{"executor_instance", "", "its instance name",
                 [](Settings& s, Text value) { s.executor.instance = unless_off(value); }},
     SettingInfo{"executor_properties", "", "its platform properties: NAME=VALUE,...",
                 [](Settings& s, Text value) { s.executor.properties = parse_pairs(value); }, !kPath,
-                ','},
+                ',', [](Text value) { return std::string(names_a_secret(value) ? "..." : value); }},
     SettingInfo{"executor_headers", "", "headers with its credentials: NAME=VALUE,...",
                 [](Settings& s, Text value) { s.executor.headers = parse_pairs(value); }, !kPath,
                 ',', [](Text /*value*/) { return std::string("..."); }},

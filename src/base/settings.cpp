@@ -20,6 +20,14 @@ std::string xdg_directory(const Environment& environment, const char* variable,
   return home.empty() ? "" : join_path(join_path(home, in_home), "cachecc");
 }
 
+/// A switch that guards something takes effect even under a slightly mistyped name. Null for
+/// others.
+const SettingInfo* guard_meant_by(std::string_view key) {
+  for (const std::string_view guard : {"read_only", "disable"})
+    if (typing_errors(key, guard) <= 1) return find_setting(guard);
+  return nullptr;
+}
+
 class Loader {
  public:
   Loader(Settings& settings, const Environment& environment)
@@ -40,15 +48,20 @@ class Loader {
     for (const std::string& entry : environment_.entries()) {
       if (!entry.starts_with("CACHECC_")) continue;
       const std::string name = entry.substr(0, entry.find('='));
-      const SettingInfo* setting = find_setting(lower_case(name.substr(name.find('_') + 1)));
-      const std::string value(environment_.get(name));
-      if (!setting || value.empty() || name != setting->variable()) continue;
-      if (std::string problem = try_setting(settings_, *setting, name, value); !problem.empty()) {
-        settings_.problems.push_back(std::move(problem));
+      const std::string key = lower_case(name.substr(name.find('_') + 1));
+      const SettingInfo* setting = find_setting(key);
+      std::string value(environment_.get(name));
+      if (value.empty()) continue;
+      if (!setting || name != setting->variable()) {
+        if (const SettingInfo* guard = guard_meant_by(key)) set(*guard, name, value, name);
         continue;
       }
-      settings_.given[std::string(setting->key)] = {value, name};
-      if (setting->key == "ptxas") settings_.ptxas_rules.clear();  // the environment wins
+      // No shell has expanded it in a Dockerfile or in YAML.
+      if (setting->takes_as_path(value)) value = with_home(value);
+      if (std::string problem = set(*setting, name, value, name); !problem.empty())
+        settings_.problems.push_back(std::move(problem));
+      else if (setting->key == "ptxas")
+        settings_.ptxas_rules.clear();  // the environment wins
     }
   }
 
@@ -64,8 +77,28 @@ class Loader {
     return !home.empty() && take(path, "~/") ? join_path(home, path) : std::string(path);
   }
 
+  /// Returns what is wrong with the value, or nothing.
+  std::string set(const SettingInfo& setting, std::string_view name, const std::string& value,
+                  std::string origin) {
+    const std::string key(setting.key);
+    std::string problem = try_setting(settings_, setting, name, value);
+    if (problem.empty()) {
+      settings_.given[key] = {value, std::move(origin)};
+      std::erase(settings_.refused, key);
+      return "";
+    }
+    settings_.refused.push_back(key);
+    if (key == "remote") {  // it may have been meant to make the earlier ones read-only
+      settings_.remotes.clear();
+      settings_.given.erase(key);
+    }
+    return problem;
+  }
+
   void assign(const Assignment& assignment) {
     const SettingInfo* setting = find_setting(assignment.key);
+    if (const SettingInfo* guard = setting ? nullptr : guard_meant_by(assignment.key))
+      set(*guard, assignment.key, join(assignment.values, " "), place(assignment.line));
     if (!setting) return complain(assignment.line, unknown_key_message(assignment.key));
     if (assignment.is_list && !setting->separator)
       return complain(assignment.line, assignment.key + " takes one value, not a list");
@@ -80,10 +113,9 @@ class Loader {
     }
     const std::string value = join(values, {&setting->separator, 1});
     if (value.empty()) return;
-    if (const std::string problem = try_setting(settings_, *setting, setting->key, value);
+    if (const std::string problem = set(*setting, setting->key, value, place(assignment.line));
         !problem.empty())
-      return complain(assignment.line, problem);
-    settings_.given[assignment.key] = {value, place(assignment.line)};
+      complain(assignment.line, problem);
   }
 
   std::optional<PtxasRule> read_rule(const Section& section) {
@@ -130,7 +162,9 @@ Settings load_settings(const Environment& environment, const SettingsText& shim)
   Settings settings;
   // A build that clears the environment gets the places that the shim's maker had.
   Environment places = environment;
-  if (environment.get("HOME").empty() && !shim.home.empty()) places.set("HOME", shim.home);
+  for (const std::string_view name : kPlaceVariables)
+    if (environment.get("HOME").empty() && environment.get(name).empty())
+      places.set(name, shim.places.get(name));
   settings.dir = xdg_directory(places, "XDG_CACHE_HOME", ".cache");
   settings.file = environment.get("CACHECC_CONFIG");
   if (const std::string folder = xdg_directory(places, "XDG_CONFIG_HOME", ".config");

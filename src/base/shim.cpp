@@ -17,10 +17,14 @@ constexpr std::string_view kShimStart = "#!/bin/sh\n# Made by cachecc shim.\n";
 }  // namespace
 
 std::string shim_script(const std::string& cachecc, const Shim& shim) {
-  if (contains(cachecc + shim.nvcc + shim.settings.home, "\n"))
+  Words notes{"# nvcc: " + shim.nvcc};
+  for (const std::string_view name : kPlaceVariables)
+    if (const std::string_view value = shim.settings.places.get(name); !value.empty())
+      notes.push_back(concat({"# ", lower_case(name), ": ", value}));
+  if (contains(cachecc + join(notes, ""), "\n"))
     throw std::invalid_argument("a shim cannot hold a path with a line break");
-  return concat({kShimStart, "# nvcc: ", shim.nvcc, "\n# home: ", shim.settings.home, "\nexec '",
-                 replace_all(cachecc, "'", "'\\''"), "' \"$0\" \"$@\"\n", shim.settings.text});
+  return concat({kShimStart, join(notes, "\n"), "\nexec '", replace_all(cachecc, "'", "'\\''"),
+                 "' \"$0\" \"$@\"\n", shim.settings.text});
 }
 
 std::optional<Shim> read_shim(const std::string& path) {
@@ -36,12 +40,10 @@ std::optional<Shim> read_shim(const std::string& path) {
   while (!rest.empty()) {
     std::string_view line = take_line(rest);
     shim.settings.text += '\n';  // so that messages give the file's own line numbers
-    if (take(line, "# nvcc: "))
-      shim.nvcc = line;
-    else if (take(line, "# home: "))
-      shim.settings.home = line;
-    else if (line.starts_with("exec "))
-      break;
+    if (line.starts_with("exec ")) break;
+    if (take(line, "# nvcc: ")) shim.nvcc = line;
+    for (const std::string_view name : kPlaceVariables)
+      if (take(line, concat({"# ", lower_case(name), ": "}))) shim.settings.places.set(name, line);
   }
   shim.settings.text += rest;
   return shim;

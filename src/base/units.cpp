@@ -65,8 +65,11 @@ double parse_fraction(std::string_view text) {
   if (is_one_of(lower_case(text), {"true", "false", "on", "off", "yes", "no"}))
     return parse_switch(text) ? 1 : 0;
   const auto [number, unit] = parse_quantity(text, kExpected);
-  const double fraction = unit == "%" ? number / 100 : number;
-  if (fraction > 1 || !is_one_of(unit, {"", "%"})) throw std::invalid_argument(kExpected);
+  // TOML's numbers come back with an exponent if they are small.
+  const auto exponent = unit.starts_with("e-") ? parse_number(unit.substr(2)) : std::nullopt;
+  const double fraction = number / std::pow(10, exponent.value_or(unit == "%" ? 2 : 0));
+  if (fraction > 1 || !(exponent || is_one_of(unit, {"", "%"})))
+    throw std::invalid_argument(kExpected);
   return fraction;
 }
 

@@ -1,10 +1,12 @@
 #include "cachecc/cli/commands.hpp"
 
+#include <cerrno>
 #include <stdexcept>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
+#include "cachecc/base/file.hpp"
 #include "cachecc/base/process.hpp"
 #include "cachecc/base/setting_table.hpp"
 #include "cachecc/base/units.hpp"
@@ -20,6 +22,7 @@
 #include "cachecc/cli/stats.hpp"
 #include "cachecc/cli/terminal.hpp"
 #include "cachecc/cli/upkeep.hpp"
+#include "cachecc/store/layout.hpp"
 
 namespace cachecc {
 namespace {
@@ -67,6 +70,13 @@ int complete(CLI::App& app, const Words& before) {
   return 0;
 }
 
+/// Another user's store would otherwise pass for an empty one.
+void require_readable_store(const Settings& settings) {
+  const Layout layout(settings.dir);
+  if (settings.build_log.empty() && !try_open(layout.root()) && errno == EACCES)
+    throw_errno("read", layout.root());
+}
+
 /// Holds what the parser fills in, and the command that it chose.
 class CommandLine {
  public:
@@ -111,6 +121,7 @@ class CommandLine {
         print({"", "cachecc: " + printable(problem) + "\n"});
     if (settings_.dir.empty() && !is_one_of(words[0], {"doctor", "config", "shim", "plan"}))
       throw std::runtime_error("there is no store: set CACHECC_DIR or HOME");
+    if (is_one_of(words[0], {"stats", "explain", "report"})) require_readable_store(settings_);
     return chosen_();
   }
 

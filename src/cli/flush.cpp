@@ -1,16 +1,23 @@
 #include "cachecc/cli/flush.hpp"
 
 #include <chrono>
+#include <stdexcept>
 
 #include "cachecc/base/process.hpp"
 #include "cachecc/base/units.hpp"
 #include "cachecc/cli/terminal.hpp"
+#include "cachecc/store/store.hpp"
 #include "cachecc/store/uploads.hpp"
 
 namespace cachecc {
 
 int flush_command(const Settings& settings) {
   if (settings.read_only) return 0;
+  if (has(settings.refused, "remote"))
+    throw std::runtime_error("nothing is uploaded while the setting remote is wrong");
+  if (!settings.remotes.empty() && (settings.dir.empty() || !Store(settings).prepare()))
+    throw std::runtime_error("nothing is uploaded, because there can be no local store in '" +
+                             settings.dir + "'");
   const Flushed flushed = [&] {
     Progress progress("Waiting for uploads,");
     const auto start = std::chrono::steady_clock::now();

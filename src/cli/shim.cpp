@@ -90,8 +90,7 @@ int shim_command(const std::string& directory, const std::string& nvcc, const Wo
   const std::string found =
       nvcc.empty() ? next_nvcc(environment, "") : find_program(nvcc, environment.get("PATH"));
   if (found.empty()) throw std::runtime_error("there is no program " + nvcc);
-  Shim shim{behind_shims(join_path(current_directory(), found)),
-            {.home = std::string(environment.get("HOME"))}};
+  Shim shim{behind_shims(join_path(current_directory(), found)), {.places = environment}};
   bool has_secrets = false;
   for (const std::string& text : assignments) {
     const std::size_t equals = text.find('=');

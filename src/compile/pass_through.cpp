@@ -72,11 +72,13 @@ std::string choices_for(std::string_view plan, const std::vector<PtxasRule>& rul
 /// makes a link to nvcc with such a profile. Returns the link.
 std::string make_view(const std::string& view, const std::string& nvcc, const std::string& cases) {
   const std::string here(dir_name(nvcc));
-  std::string link = join_path(view, "bin/nvcc");
   make_directories(join_path(view, "bin"), 0700);
-  if (::symlink(nvcc.c_str(), link.c_str()) != 0 ||
-      ::symlink(join_path(here, "../targets").c_str(), join_path(view, "targets").c_str()) != 0)
-    throw_errno("make a link in", view);
+  Words links{"../targets"};  // and what nvcc seeks beside itself, such as crt/link.stub
+  append(links, list_directory(here));
+  std::erase(links, "nvcc.profile");
+  for (const std::string& name : links)
+    if (::symlink(join_path(here, name).c_str(), concat({view, "/bin/", name}).c_str()) != 0)
+      throw_errno("make a link in", view);
   write_file(join_path(view, "bin/nvcc.profile"),
              concat({replace_all(read_file(join_path(here, "nvcc.profile")), "$(_HERE_)", here),
                      "\nPATH += ", view, ":\n"}));
@@ -84,7 +86,7 @@ std::string make_view(const std::string& view, const std::string& nvcc, const st
   script.write(concat(
       {"#!/bin/sh\nPATH=${PATH#*:}\ncase \" $* \" in\n", cases, "esac\nexec ptxas \"$@\"\n"}));
   script.commit();
-  return link;
+  return concat({view, "/bin/", base_name(nvcc)});
 }
 
 /// Nothing if the call has no use for another ptxas.

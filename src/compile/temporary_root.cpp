@@ -16,6 +16,8 @@ std::string temporary_root(const Settings& settings, const Environment& environm
         store.make_root(settings.shared) && store.make_directory(store.file("tmp")))
       root = store.file("tmp");
   }
+  // fatbinary splits its arguments at commas. If TMPDIR has one, nvcc fails too.
+  if (contains(root, ",")) root = environment.get("TMPDIR");
   return root.empty() ? "/tmp" : join_path(current_directory(), root);
 }
 

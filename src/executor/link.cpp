@@ -20,6 +20,15 @@ using Clock = std::chrono::steady_clock;
 constexpr long kUsersPerChannel = 100;
 constexpr int kFailuresBeforePause = 5;
 
+/// Given anything else, gRPC says only that it cannot connect.
+std::string read_pem(const std::string& path, std::string_view kind) {
+  if (path.empty()) return "";
+  std::string text = read_file(path);
+  if (!contains(text, concat({kind, "-----"})))
+    throw std::runtime_error(concat({path, " holds no ", lower_case(kind), " in PEM form"}));
+  return text;
+}
+
 std::string cause_of(grpc::StatusCode code) {
   switch (code) {
     case grpc::UNAVAILABLE:
@@ -134,7 +143,8 @@ void Link::describe(grpc::ClientContext& context, const Errand* errand) const {
 }
 
 std::shared_ptr<grpc::Channel> Link::open_channel() const {
-  const auto text_of = [](const std::string& path) { return path.empty() ? "" : read_file(path); };
+  if (settings_.uses_tls && settings_.key_file.empty() != settings_.cert_file.empty())
+    throw std::runtime_error("executor_cert_file and executor_key_file must be set together");
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // or all would share one connection
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 200);
@@ -142,10 +152,10 @@ std::shared_ptr<grpc::Channel> Link::open_channel() const {
   arguments.SetMaxReceiveMessageSize(128 << 20);
   return grpc::CreateCustomChannel(
       settings_.address,
-      settings_.uses_tls
-          ? grpc::SslCredentials({text_of(settings_.ca_file), text_of(settings_.key_file),
-                                  text_of(settings_.cert_file)})
-          : grpc::InsecureChannelCredentials(),
+      settings_.uses_tls ? grpc::SslCredentials({read_pem(settings_.ca_file, "CERTIFICATE"),
+                                                 read_pem(settings_.key_file, "PRIVATE KEY"),
+                                                 read_pem(settings_.cert_file, "CERTIFICATE")})
+                         : grpc::InsecureChannelCredentials(),
       arguments);
 }
 

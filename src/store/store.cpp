@@ -34,6 +34,7 @@ Store::Store(const Settings& settings)
       max_size_(settings.max_size == 0 ? kNoLimit : settings.max_size),
       layout_(settings.dir),
       locks_(layout_) {
+  if (writable_ && settings.doubts_max_size()) least_room_ = store_size(layout_);
   if (readable_ && !settings.remotes.empty()) remotes_.emplace(settings, pending_);
 }
 
@@ -65,7 +66,7 @@ std::int64_t Store::room() const {
   const std::int64_t reserved = 2 * footprint(log_options().max_size + 1) +
                                 2 * footprint(journal_limit()) + footprint(room_for_crashes()) +
                                 6 * footprint(1);
-  return std::max<std::int64_t>(static_cast<std::int64_t>(max_size_) - reserved, 0);
+  return std::max<std::int64_t>(static_cast<std::int64_t>(max_size_) - reserved, least_room_);
 }
 
 void Store::tidy() const {

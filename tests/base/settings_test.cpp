@@ -8,8 +8,10 @@
 namespace cachecc {
 namespace {
 
-Settings settings_from(const std::string& text) {
+Settings settings_from(const std::string& text, const std::string& variable = "",
+                       const std::string& value = "") {
   Environment environment;
+  if (!variable.empty()) environment.set(variable, value);
   environment.set("HOME", "/home/x");
   environment.set("CACHECC_CONFIG", "/dev/null");
   return load_settings(environment, {"file", text});
@@ -35,6 +37,30 @@ TEST_CASE("a bad line costs only itself") {
   CHECK(settings.jobs == 3U);
   REQUIRE(settings.problems.size() == 1);
   CHECK(settings.problems[0].starts_with("file:2: "));
+}
+
+TEST_CASE("a variable takes ~/ too") {
+  CHECK(settings_from("", "CACHECC_DIR", "~/c").dir == "/home/x/c");
+}
+
+TEST_CASE("a mistake never makes cachecc write where it was told not to") {
+  CHECK(settings_from("readonly = true").read_only);
+  CHECK(settings_from("disabled = true").disabled);
+  CHECK(settings_from("", "CACHECC_READONLY", "1").read_only);
+  CHECK_FALSE(settings_from("read-only = false").read_only);
+  for (const char* url : {"file:///t|readonly", "file:///t,read-only", "file:///t?read-only"})
+    CHECK(settings_from("remote = 'file:///t'", "CACHECC_REMOTE", url).remotes.empty());
+  CHECK(settings_from("remote = 'file:///read-only'").remotes.size() == 1);
+}
+
+TEST_CASE("a complaint quotes no secret") {
+  for (const char* line :
+       {"executor = 'grpc://h:1/?api_key=SEC'", "executor_properties = 'password=SEC, a b'"})
+    CHECK_FALSE(contains(settings_from(line).problems.at(0), "SEC"));
+}
+
+TEST_CASE("a small share to verify is understood") {
+  CHECK(std::abs(settings_from("verify = 0.00001").verify - 1e-5) < 1e-12);
 }
 
 TEST_CASE("a rule with a mistake is dropped whole, lest it match too much") {
@@ -72,11 +98,17 @@ TEST_CASE("any text can be read as settings, and any value that is set reads bac
 
 TEST_CASE("a shim reads back, with its own line numbers") {
   const testing::Scratch scratch;
-  const auto shim = read_shim(
-      scratch.write("nvcc", shim_script("/it's/cachecc", {"/a b/nvcc", {"", "jobs = 0\n", "/h"}})));
+  Environment places;
+  places.set("HOME", "/h");
+  places.set("XDG_CACHE_HOME", "/fast");
+  const auto shim = read_shim(scratch.write(
+      "nvcc", shim_script("/it's/cachecc", {"/a b/nvcc", {"", "jobs = 0\n", places}})));
   REQUIRE(shim);
   CHECK(shim->nvcc == "/a b/nvcc");
-  CHECK(contains(load_settings({}, shim->settings).problems.at(0), "nvcc:6: "));
+  const Settings settings = load_settings({}, shim->settings);
+  CHECK(contains(settings.problems.at(0), "nvcc:7: "));
+  CHECK(Words{settings.dir, settings.file} ==
+        Words{"/fast/cachecc", "/h/.config/cachecc/config.toml"});
   CHECK_FALSE(read_shim(scratch.write("other", "#!/bin/sh\n")));
 }
 

@@ -232,6 +232,22 @@ class Configuration(Slim):
         self.configure("[[ptxas_rules]]\nsource = './big/*'\nprogram = '/missing'\n")
         self.assertEqual(self.cached("--keep -cubin -arch=sm_80 k.cu -o big/k.cubin").status, 0)
 
+    def test_a_call_that_is_passed_through_can_link_with_another_ptxas(self) -> None:
+        self.write("k.cu", "int main() {}\n")
+        result = self.cached(f"-v {SM80} k.cu -o k", CACHECC_PTXAS=str(self.other_ptxas()))
+        self.assertEqual((result.status, list(result.files)), (0, ["k"]), result.stderr[-500:])
+        self.assertEqual(self.seen(), ["-arch=sm_80"])
+
+    def test_a_comma_in_the_temporary_directory_fails_no_compile(self) -> None:
+        self.write("k.cu", KERNEL)
+        self.check(COMPILE, CACHECC_TEMP_DIR=str(self.root / "a,b"))
+
+    def test_a_store_that_cannot_be_read_is_not_called_empty(self) -> None:
+        self.store.mkdir(0)
+        self.addCleanup(self.store.chmod, 0o700)
+        said = self.execute(["unshare", "--user", CACHECC, "stats"]).stderr  # without root's rights
+        self.assertIn("Permission denied", said)
+
     def test_a_crash_can_be_repeated_elsewhere(self) -> None:
         self.write("k.cu", KERNEL)
         crashing = self.write("../ptxas", '#!/bin/sh\ngrep -qs 1234 "$3" && kill -SEGV $$\n')

@@ -97,6 +97,8 @@ class Results(WithExecutor):
         proxy = self.serve(servers.nginx(self.root / "nginx", guard, True, "http2"))
         self.use(proxy.port, "grpcs")
         self.assertRegex(self.refusal("doctor", "no-nvcc"), "FAIL +executor .*certificate")
+        self.assertIn("k.cu holds no certificate", self.refusal(
+            "doctor", "no-nvcc", CACHECC_EXECUTOR_CA_FILE=str(self.dir / "k.cu")))
         self.env["CACHECC_EXECUTOR_CA_FILE"] = str(proxy.directory / "cert.pem")
         said = self.refusal("doctor", "no-nvcc", CACHECC_EXECUTOR_HEADERS="x-key=hunter3")
         self.assertRegex(said, "FAIL +executor .*credentials")

@@ -293,6 +293,11 @@ class Trouble(Team):
         self.command("stats", "--zero")
         self.assertIn("local store did not take", self.refusal("flush"))
 
+    def test_flush_fails_if_nothing_can_be_uploaded(self) -> None:
+        self.assertIn("remote is wrong", self.refusal("flush", CACHECC_REMOTE="file:/x"))
+        self.assertIn("no local store", self.refusal(
+            "flush", CACHECC_REMOTE=f"file://{self.root}/team", CACHECC_DIR="/dev/null"))
+
     def test_the_helper(self) -> None:
         self.env.update(CACHECC_REMOTE=f"file://{self.root}/team", PRIVATE="x")
         reader, writer = os.pipe()

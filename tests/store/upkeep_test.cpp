@@ -51,6 +51,19 @@ TEST_CASE("the limit holds after every write, also once the sizes are lost") {
   CHECK(list_directory(store.layout().root()) == Words{"sizes"});
 }
 
+TEST_CASE("a limit that was not understood does not shrink the store") {
+  const Scratch scratch;
+  Store large({.dir = scratch.path("store")});
+  large.prepare();
+  for (int i = 0; i < 100; ++i) large.put_blob(noise(i, 20'000), 1);
+  const std::int64_t before = measured_size(large.layout());
+  Store mistyped({.dir = scratch.path("store"), .max_size = 500'000, .refused = {"max_size"}});
+  mistyped.tidy();
+  for (int i = 100; i < 150; ++i) CHECK(mistyped.put_blob(noise(i, 20'000), 1));
+  CHECK(measured_size(large.layout()) > before / 2);
+  CHECK(measured_size(large.layout()) <= before);
+}
+
 TEST_CASE("eviction goes by last use, and spares what was dear to make") {
   const Scratch scratch;
   Store store({.dir = scratch.path("store")});

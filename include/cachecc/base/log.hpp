@@ -23,7 +23,10 @@ void log_detail(std::string_view message);
 
 /// The word without the value of any macro that it defines: builds pass keys and tokens that way.
 std::string without_secrets(std::string_view word, std::string_view previous_word);
-/// Also NAME=value on its own, as after `-Xcompiler -D -Xcompiler`, and options like --token=value.
+/// Whether it is named like a key, a token or a password.
+bool names_a_secret(std::string_view name);
+/// Also NAME=value on its own, as after `-Xcompiler -D -Xcompiler`, and options like `--token
+/// value`.
 std::string masked(std::string_view word, std::string_view previous_word);
 
 /// `[gcc] [-c] [a b.cu]`: shows where each word ends, and no secret.

@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -73,6 +74,13 @@ struct Settings {
   std::string file;
   /// One sentence for each thing that was not understood.
   Words problems;
+  /// The keys that were given a value that was not understood.
+  Words refused;
+
+  /// Whether a mistake may have cost us the limit that the user meant.
+  bool doubts_max_size() const {
+    return has(refused, "max_size") || (!problems.empty() && !given.contains("max_size"));
+  }
 
   bool offloads() const { return !executor.address.empty() || !step_prefix.empty(); }
   bool overrides_ptxas() const { return !ptxas.empty() || !ptxas_rules.empty(); }
@@ -82,10 +90,14 @@ struct Settings {
   }
 };
 
+/// The variables that say where the store and the settings file are by default.
+constexpr std::array<std::string_view, 3> kPlaceVariables{"HOME", "XDG_CACHE_HOME",
+                                                          "XDG_CONFIG_HOME"};
+
 struct SettingsText {
   std::string path;
   std::string text;
-  std::string home;  ///< Stands in for HOME where that is not set.
+  Environment places;  ///< Stand in for HOME and the XDG variables where HOME is not set.
 };
 
 /// The environment wins over a shim's settings, and those over the user's file.

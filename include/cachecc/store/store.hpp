@@ -97,6 +97,7 @@ class Store {
   bool finds_actions_ = true;
   bool for_group_;
   std::uint64_t max_size_;
+  std::int64_t least_room_ = 0;  // so that a mistyped limit does not shrink a large store
   Layout layout_;
   WorkLocks locks_;
   PendingCounts pending_;
