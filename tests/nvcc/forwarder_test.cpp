@@ -14,8 +14,8 @@ TEST_CASE("a script that only starts another program is seen through") {
 TEST_CASE("a script that may do anything more is not") {
   for (const char* body :
        {"", "# exec /n \"$@\"", "exec /n -O3 \"$@\"", "exec /n \"$@\" -O3", "exec /n $@",
-        "exec nvcc \"$@\"", "exec \"$CUDA/nvcc\" \"$@\"", "export A=1\nexec /n \"$@\"",
-        "A=1 exec /n \"$@\"", "exec /cuda-*/nvcc \"$@\"", "exec /n\\ \"$@\"", "exec /n \"$@\"\r\n",
+        "exec nvcc \"$@\"", R"(exec "$CUDA/nvcc" "$@")", "export A=1\nexec /n \"$@\"",
+        "A=1 exec /n \"$@\"", "exec /cuda-*/nvcc \"$@\"", R"(exec /n\ "$@")", "exec /n \"$@\"\r\n",
         "/n \"$@\"\nrm k.o", "exec /n # \"$@\"", "exec \"$@\""}) {
     CAPTURE(body);
     CHECK_FALSE(forwarded_program(std::string("#!/bin/sh\n") + body, {}));
