@@ -109,8 +109,8 @@ RemoteAddress parse_url(std::string_view url) {
   expect(!contains(url, "token=") && !(contains(url, ":") && contains(url, "@")),
          "URLs with | before each option, and :// after each scheme");
   // Likewise, a store that was meant to be read-only would be written to.
-  expect(!url.ends_with("read-only") || url.size() < 10 ||
-             !contains(" ,;?&", url.substr(url.size() - 10, 1)),
+  const std::size_t separator = url.find_last_of(" ,;?&");
+  expect(separator == std::string_view::npos || url.substr(separator + 1) != "read-only",
          "URLs with | before read-only");
   while (url.ends_with('/')) url.remove_suffix(1);
   address.path = percent_decode(url);

@@ -20,8 +20,7 @@ std::string xdg_directory(const Environment& environment, const char* variable,
   return home.empty() ? "" : join_path(join_path(home, in_home), "cachecc");
 }
 
-/// A switch that guards something takes effect even under a slightly mistyped name. Null for
-/// others.
+/// Null unless the key is nearly that of a switch that guards something.
 const SettingInfo* guard_meant_by(std::string_view key) {
   for (const std::string_view guard : {"read_only", "disable"})
     if (typing_errors(key, guard) <= 1) return find_setting(guard);

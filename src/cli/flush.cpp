@@ -15,7 +15,7 @@ int flush_command(const Settings& settings) {
   if (settings.read_only) return 0;
   if (has(settings.refused, "remote"))
     throw std::runtime_error("nothing is uploaded while the setting remote is wrong");
-  if (!settings.remotes.empty() && (settings.dir.empty() || !Store(settings).prepare()))
+  if (!settings.remotes.empty() && !Store(settings).prepare())
     throw std::runtime_error("nothing is uploaded, because there can be no local store in '" +
                              settings.dir + "'");
   const Flushed flushed = [&] {

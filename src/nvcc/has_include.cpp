@@ -1,7 +1,6 @@
 #include "cachecc/nvcc/has_include.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "cachecc/nvcc/macros.hpp"
 

@@ -18,6 +18,7 @@
 #include "cachecc/nvcc/has_include.hpp"
 #include "cachecc/nvcc/host_compiler.hpp"
 #include "cachecc/nvcc/line_markers.hpp"
+#include "cachecc/nvcc/macros.hpp"
 #include "cachecc/nvcc/module_id.hpp"
 #include "cachecc/nvcc/probe.hpp"
 #include "cachecc/nvcc/splice.hpp"
@@ -90,7 +91,10 @@ void fuzz_line_markers(std::string_view text) {
   file_in_ptx_line(text);
   if (is_volatile_module_id(text, "k")) stable_module_id(text, {});
   find_volatile_module_id(text, "k");
-  find_header_questions(scan_directives(text).expansions);
+  const Directives directives = scan_directives(text);
+  find_header_questions(directives.expansions);
+  const Macros macros(directives.expansions);
+  for (const std::string& operand : directives.computed_includes) macros.headers_named_by(operand);
 }
 
 /// The text is the arguments and, after each NUL, the files named 0, 1 and so on.

@@ -25,8 +25,8 @@ void log_detail(std::string_view message);
 std::string without_secrets(std::string_view word, std::string_view previous_word);
 /// Whether it is named like a key, a token or a password.
 bool names_a_secret(std::string_view name);
-/// Also NAME=value on its own, as after `-Xcompiler -D -Xcompiler`, and options like `--token
-/// value`.
+/// Also hides NAME=value on its own, as after `-Xcompiler -D -Xcompiler`, and the value of an
+/// option that names a secret.
 std::string masked(std::string_view word, std::string_view previous_word);
 
 /// `[gcc] [-c] [a b.cu]`: shows where each word ends, and no secret.
