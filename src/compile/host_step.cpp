@@ -170,9 +170,9 @@ StepResult run_host_step(const Session& session, const Step& step, const HostCom
     else if (can_splice(session, step, compiler))
       assembly = make_host_assembly(session, step, sources, session.spare_path(step, ".splice"),
                                     tool_key, is_current);
-    auto spliced = assembly ? assemble_host_object(session, step, *assembly) : std::nullopt;
-    // With -pipe the assembler has started by then, and a failure removes an old object.
-    if (spliced && !spliced->outcome.ok() && has(step.argv, "-pipe")) spliced.reset();
+    // With -pipe the assembler has started when the compiler fails, which removes an old object.
+    const bool splices = assembly && (assembly->result.outcome.ok() || !has(step.argv, "-pipe"));
+    auto spliced = splices ? assemble_host_object(session, step, *assembly) : std::nullopt;
     StepResult result = spliced ? std::move(*spliced) : compile_whole(session, step, sources);
     check_for_side_outputs(session, step);
     result.storable = result.storable && is_current();
