@@ -121,7 +121,7 @@ RemoteAddress parse_url(std::string_view url) {
 std::vector<RemoteAddress> parse_remotes(std::string_view text) {
   std::vector<RemoteAddress> addresses;
   for (const std::string& item : split_urls(trim(text))) {
-    expect(std::none_of(item.begin(), item.end(), [](char c) { return c >= 0 && c < ' '; }),
+    expect(std::none_of(item.begin(), item.end(), [](unsigned char c) { return c < ' '; }),
            "URLs without control characters");
     const Words parts = split(item, '|');
     RemoteAddress address = parse_url(trim(parts[0]));
