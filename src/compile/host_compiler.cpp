@@ -7,12 +7,37 @@
 
 namespace cachecc {
 
+namespace {
+
+/// The preprocessor, whose output is in the keys, reads the header's text instead.
+void refuse_precompiled_headers(const Session& session, const Step& step, const Words& arguments) {
+  Words directories = include_directories_in(arguments);
+  // Only a host step uses one, and few have a forced include. It also searches CPATH and the like.
+  if (step.kind == StepKind::Host && has(arguments, "-include")) {
+    const auto search = ask_for_search(session, search_flags(step));
+    if (!search)
+      throw Unsupported(Reason::UnsupportedOption,
+                        "a forced include, in directories that we cannot list");
+    append(directories, search->include_directories);
+  }
+  for (const std::string& path : precompiled_header_places(arguments, std::move(directories)))
+    if (stamp_of(path).kind != FileKind::Absent)
+      throw Unsupported(Reason::UnsupportedOption, path + " is a precompiled header");
+}
+
+}  // namespace
+
 Outcome ask_host_compiler(const Session& session, Words flags, const Words& more) {
   append(flags, more);
   Command command = session.command(std::move(flags));
   command.terminal = false;
   command.environment.set("LC_ALL", "C");
   return run(command);
+}
+
+std::optional<SearchReport> ask_for_search(const Session& session, const Words& flags) {
+  const Outcome answer = ask_host_compiler(session, flags, {"-v", "-E", "/dev/null"});
+  return answer.ok() ? parse_search_report(answer.said.err) : std::nullopt;
 }
 
 HostCompiler identify_host_compiler(const Session& session, const Step& step) {
@@ -40,10 +65,7 @@ HostCompiler identify_host_compiler(const Session& session, const Step& step) {
   compiler.is_wrapper = stamp_of(driver) != stamp_of(compiler.programs[0]) || is_script(driver);
   if (const auto flag = find_uncacheable_flag(step.kind, compiler.arguments); !flag.empty())
     throw Unsupported(Reason::SideOutput, concat({flag, " is added by ", compiler.programs[0]}));
-  // The preprocessor, whose output is in the keys, reads the header's text instead.
-  for (const std::string& path : precompiled_header_places(compiler.arguments))
-    if (stamp_of(path).kind != FileKind::Absent)
-      throw Unsupported(Reason::UnsupportedOption, path + " is a precompiled header");
+  refuse_precompiled_headers(session, step, compiler.arguments);
   return compiler;
 }
 

@@ -59,10 +59,8 @@ void record_nvcc(const Session& session) {
 }
 
 void record_search(const Session& session, const Words& flags) {
-  const Outcome answer = ask_host_compiler(session, flags, {"-v", "-E", "/dev/null"});
-  const auto search = parse_search_report(answer.said.err);
-  if (!answer.ok() || !search)
-    throw Unguardable("the host compiler does not say where it searches");
+  const auto search = ask_for_search(session, flags);
+  if (!search) throw Unguardable("the host compiler does not say where it searches");
   session.recorder.note([search = *search](Notes& notes) {
     notes.includes.add_search_directories(search.include_directories);
     for (const std::string& file : search.settings_files) notes.snapshot.watch_if_present(file);

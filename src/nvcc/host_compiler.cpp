@@ -43,8 +43,7 @@ Words include_directories_in(const Words& arguments) {
   return directories;
 }
 
-Words precompiled_header_places(const Words& arguments) {
-  Words directories = include_directories_in(arguments);
+Words precompiled_header_places(const Words& arguments, Words directories) {
   directories.emplace_back(".");
   Words places;
   for (std::size_t i = 1; i < arguments.size(); ++i) {

@@ -117,6 +117,16 @@ class Instant(Slim):
         precompile()
         self.assertNotEqual(stripped(self.check(args).files["k.o"]), stripped(before))
 
+    def test_precompiled_header_appears_on_cpath(self) -> None:
+        args = f"-Xcompiler -include,p.h {COMPILE}"
+        self.env["CPATH"] = str(self.dir / "inc")
+        self.write("k.cu", "int f() { return 1; }\n")
+        self.write("inc/p.h", "#ifndef __CUDACC__\nint q = 1;\n#endif\n")
+        self.write("other.h", "int q = 2;\n")
+        before = self.warm(args)
+        self.assertEqual(self.execute("g++ -x c++-header other.h -o inc/p.h.gch".split()).status, 0)
+        self.assertNotEqual(stripped(self.check(args).files["k.o"]), stripped(before))
+
     def test_warnings_follow_files_that_are_not_included(self) -> None:
         args = f"-Igen -Xcompiler -Wmissing-include-dirs {COMPILE}"
         self.write("k.cu", KERNEL + '#line 1 "k.y"\n#warning here\n')

@@ -1,5 +1,8 @@
 #pragma once
+#include <optional>
+
 #include "cachecc/compile/session.hpp"
+#include "cachecc/nvcc/host_compiler.hpp"
 
 namespace cachecc {
 
@@ -16,6 +19,9 @@ struct HostCompiler {
 
 /// Asks the driver of a Preprocess or Host step. Throws Unsupported unless it is gcc or clang.
 HostCompiler identify_host_compiler(const Session& session, const Step& step);
+
+/// Nothing if the driver does not say where it searches with these flags.
+std::optional<SearchReport> ask_for_search(const Session& session, const Words& flags);
 
 /// Runs the step's driver with its flags and `more`, in the C locale, for an answer to parse.
 Outcome ask_host_compiler(const Session& session, Words flags, const Words& more);

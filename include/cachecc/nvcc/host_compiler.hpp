@@ -19,8 +19,9 @@ Words search_flags(const Step& step);
 Words include_directories_in(const Words& arguments);
 
 constexpr std::array<std::string_view, 2> kPrecompiledSuffixes{".gch", ".pch"};
-/// Where, given those flags, a precompiled header may stand in for a forced include.
-Words precompiled_header_places(const Words& arguments);
+/// Where a precompiled header may stand in for a forced include, given those flags and the
+/// directories that are searched.
+Words precompiled_header_places(const Words& arguments, Words directories);
 
 struct SearchReport {
   Words include_directories;       ///< Also those that are ignored for now, as missing or repeated.
